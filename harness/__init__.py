@@ -1,0 +1,7 @@
+"""Sweeps and benchmarks for image reconstruction. These names are the public interface."""
+
+from harness.errors import InputError
+from harness.definition import Metric, Params, task
+from harness.trial.context import Context
+
+__all__ = ["Context", "InputError", "Metric", "Params", "task"]

@@ -1,0 +1,127 @@
+"""From the values that a user typed to a task's validated parameters, and their identity."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from harness.errors import InputError, brief, unknown
+from harness.identity import content_digest, digest
+from harness.registry import LoadedTask, locate
+from harness.definition import Params, Task
+from harness.yaml_text import Number
+
+
+@cache
+def accepts(model: type[BaseModel], name: str) -> frozenset[Any]:
+    """The types and literal values that appear anywhere in a field's annotation."""
+
+    def leaves(annotation: Any) -> Iterator[Any]:
+        if arguments := get_args(annotation):
+            for argument in arguments:
+                yield from leaves(argument)
+        elif isinstance(annotation, type | str | int | float):
+            yield annotation
+
+    return frozenset(leaves(model.model_fields[name].annotation))
+
+
+def interpret(model: type[BaseModel], name: str, value: Any, base: Path) -> Any:
+    """Read a value as its field's type suggests: paths start at `base`, and `007` can be text."""
+    if name not in model.model_fields:
+        raise InputError(f"{unknown('parameter', name, model.model_fields)}. Its value: {brief(value)}")
+    kinds = accepts(model, name)
+    if isinstance(value, list | tuple):
+        return [interpret(model, name, item, base) for item in value]
+    if isinstance(value, dict):
+        nested = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
+        if len(nested) == 1:
+            return {key: interpret(nested[0], key, item, base) for key, item in value.items()}
+        return {key: interpret(model, name, item, base) for key, item in value.items()}
+    if isinstance(value, Number):
+        textual = value.text in kinds or (kinds & {str, Path} and not kinds & {int, float})
+        value = value.text if textual else value.plain()
+    if isinstance(value, bool) and kinds & {int, float} and bool not in kinds:
+        raise InputError(f"{name}: must be a number, got {str(value).lower()}")
+    if isinstance(value, float) and math.isnan(value):
+        raise InputError(f"{name}: must be a number, got nan")
+    if isinstance(value, Path) or (isinstance(value, str) and Path in kinds and value not in kinds):
+        if not str(value):
+            raise InputError(f"{name}: must name a file or folder, got ''")
+        return str(locate(str(value), base))
+    if isinstance(value, str) and value == "None" and type(None) in kinds and not kinds & {str, value}:
+        return None
+    return value
+
+
+def resolve(task: Task, given: Mapping[str, Any]) -> Params:
+    try:
+        return task.params.model_validate(given)
+    except ValidationError as error:
+        raise InputError(explain(error, task.params)) from None
+
+
+def explain(error: ValidationError, model: type[BaseModel]) -> str:
+    """One line for each refused key: the key, the rule, then the value."""
+
+    def line(problem: ErrorDetails) -> str:
+        where, value = problem["loc"], problem["input"]
+        rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        if not where:
+            return rule
+        name = str(where[0])
+        if problem["type"] == "missing":
+            return f"{'.'.join(map(str, where))}: a value is required"
+        if problem["type"] == "extra_forbidden" and len(where) == 1:
+            return f"{unknown('key', name, model.model_fields)}. Its value: {brief(value)}"
+        if problem["type"] == "literal_error" and name in model.model_fields:
+            options = sorted(str(kind) for kind in accepts(model, name) if not isinstance(kind, type))
+            return f"{name}: {unknown('value', value, options)}"
+        return f"{name}: {rule}" if problem["type"] == "value_error" else f"{name}: {rule}, got {brief(value)}"
+
+    first_of_each = {problem["loc"][:1]: problem for problem in reversed(error.errors())}
+    return "\n".join(map(line, reversed(first_of_each.values())))
+
+
+def configuration_key(
+    loaded: LoadedTask, params: Params, content: Callable[[Path], str] = content_digest
+) -> str:
+    return digest([loaded.source, dict(params)], content)
+
+
+class Preflight:
+    """Validates configurations before any trial starts, reading each input and running each check once."""
+
+    def __init__(self, loaded: LoadedTask, out: Path) -> None:
+        self._loaded, self._out = loaded, out.resolve()
+        self._passed: set[tuple[int, str]] = set()
+        self.content = cache(self._content)
+
+    def _content(self, path: Path) -> str:
+        if self._out.is_relative_to(path.resolve()):
+            raise InputError(f"the output folder {self._out} lies inside the input {path}; use another --out")
+        return content_digest(path)
+
+    def __call__(self, given: Mapping[str, Any]) -> tuple[Params, str]:
+        """The parameters and their key."""
+        params = resolve(self._loaded.task, given)
+        for name, value in params:
+            if not isinstance(value, int | float | str | None):
+                try:
+                    digest(value, self.content)
+                except (InputError, OSError, TypeError) as error:
+                    raise InputError(f"{name}: {error}") from None
+        for number, check in enumerate(self._loaded.task.checks):
+            arguments = {name: getattr(params, name) for name in inspect.signature(check).parameters}
+            if (seen := (number, digest(arguments, self.content))) not in self._passed:
+                try:
+                    check(**arguments)
+                except (ValueError, OSError) as error:
+                    raise InputError(str(error)) from None
+                self._passed.add(seen)
+        return params, configuration_key(self._loaded, params, self.content)

@@ -1,0 +1,79 @@
+"""What is stored about sweeps, configurations and trials. docs/records.md describes the format."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+FORMAT = 1
+
+Outcome = Literal["finished", "pruned", "diverged", "failed", "interrupted", "running"]
+
+
+class Point(NamedTuple):
+    name: str
+    value: float
+    step: int
+    time_ms: int
+
+
+@dataclass
+class TrialRecord:
+    """One attempt at one configuration with one seed."""
+
+    configuration: str
+    seed: int
+    attempt: str
+    started_ms: int
+    ended_ms: int | None = None
+    outcome: Outcome = "running"
+    metrics: dict[str, float] = field(default_factory=dict)
+    rungs: list[float] = field(default_factory=list)  # the objective at each pruning step reached
+    stopped_at: int | None = None  # the step, if it was stopped at one
+    error: str = ""
+    host: str = ""
+    device: str = ""
+    threads: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.configuration}/{self.seed}"
+
+
+@dataclass
+class ConfigurationRecord:
+    """One set of parameter values, with its statistics over the seeds that its sweep last asked for."""
+
+    key: str
+    label: str
+    task: str
+    source: str
+    params: dict[str, Any]  # every parameter
+    given: dict[str, Any]  # the ones that were set, as they were set
+    plan: str = ""  # the last version of the sweep that included it
+    search: tuple[str, int] | None = None  # the grid cell whose search proposed it, and as which point
+    outcome: Outcome = "running"
+    outcomes: dict[str, int] = field(default_factory=dict)  # seeds by outcome
+    metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    stopped_at: int | None = None
+
+
+@dataclass
+class SweepRecord:
+    """A sweep as it was last run."""
+
+    name: str
+    plan: str
+    objectives: dict[str, Literal["min", "max"]]
+    metrics: dict[str, dict[str, Any]]  # each declared Metric's fields
+    swept: list[str]
+    definition: dict[str, Any]
+    provenance: dict[str, str]
+
+
+def outcome_of(metrics: Mapping[str, float], objectives: Iterable[str]) -> Outcome:
+    """The outcome of a trial that returned `metrics`."""
+    values = [metrics.get(name) for name in objectives]
+    if any(value is not None and not math.isfinite(value) for value in values):
+        return "diverged"
+    return "failed" if None in values else "finished"

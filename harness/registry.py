@@ -1,0 +1,116 @@
+"""Finding a task by its installed name, or as `./file.py:name`."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from harness.errors import InputError, unknown
+from harness.identity import digest
+from harness.sources import forget_sources, sources_of
+from harness.definition import Task
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class LoadedTask:
+    reference: str  # finds it again from any folder
+    task: Task
+    source: str  # the hash of its code and data
+    uses_torch: bool
+    folder: Path
+
+
+def installed_tasks() -> dict[str, EntryPoint]:
+    return {point.name: point for point in sorted(entry_points(group="harness.tasks"))}
+
+
+def locate(text: str, base: Path) -> Path:
+    """The absolute path that a user means by `text`, which may have been typed on Windows."""
+    path = base / Path(text).expanduser()
+    return (path if path.exists() else base / Path(text.replace("\\", "/")).expanduser()).absolute()
+
+
+def load_task(reference: str, base: Path) -> LoadedTask:
+    """Import a task. A file is read afresh, so that a notebook sees edits to it and to its helpers."""
+    file, _, name = reference.rpartition(":")
+    if reference.endswith(".py"):
+        file, name = reference, ""
+    if file:
+        path = locate(file, base)
+        if not path.is_file() or path.suffix != ".py":
+            raise InputError(f"task {reference!r}: no such Python file: {path}")
+        module = _guarded(str(path), lambda: _import_file(path))
+    else:
+        points = installed_tasks()
+        if name not in points:
+            raise InputError(f"{unknown('task', name, points)}; or your own, as ./file.py:function")
+        module = _guarded(name, lambda: importlib.import_module(points[name].module))
+        name = points[name].attr
+    tasks = {key: value for key, value in vars(module).items() if isinstance(value, Task)}
+    if not name and len(tasks) == 1:
+        [name] = tasks
+    if name not in tasks:
+        raise InputError(f"{module.__file__}: {unknown('@task function', name, tasks)}")
+    sources = _guarded(reference, lambda: sources_of(module.__name__))
+    if file:
+        _imported.update(sources.modules)
+    return LoadedTask(
+        reference=f"{path}:{name}" if file else reference,
+        task=tasks[name],
+        source=digest([sources.digest, name, tasks[name].data]),
+        uses_torch="torch" in sources.libraries,
+        folder=Path(module.__file__ or ".").parent,
+    )
+
+
+_imported: set[str] = set()
+_search_path: list[str] = []
+
+
+def _import_file(path: Path) -> ModuleType:
+    packages = {point.module.partition(".")[0] for point in installed_tasks().values()}
+    for name in _imported:
+        if name.partition(".")[0] not in packages:
+            sys.modules.pop(name, None)
+    _imported.clear()
+    forget_sources()
+    importlib.invalidate_caches()
+    root = path.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    # Last on the path, so that a neighbouring queue.py or ray.py can't replace what the harness imports.
+    others = [folder for folder in sys.path if folder not in _search_path]
+    _search_path[:] = [str(folder) for folder in {root: 0, path.parent: 0} if str(folder) not in others]
+    sys.path[:] = others + _search_path
+    # Bytecode is matched to its source by size and whole seconds, so it can outlive a quick edit.
+    sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
+    try:
+        if root != path.parent:
+            return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
+        spec = spec_from_file_location("harness_task", path)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+    finally:
+        sys.dont_write_bytecode = before
+
+
+def _guarded(what: str, load: Callable[[], T]) -> T:
+    """Report a task that can't be imported by its last line of the user's code."""
+    try:
+        return load()
+    except InputError as error:
+        raise InputError(f"{what}: {error}") from None
+    except (Exception, SystemExit) as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        raise InputError(f"{what} can't be loaded: {type(error).__name__}: {error}{place}") from error

@@ -1,0 +1,1 @@
+"""What happens inside one trial. Nothing here knows of Ray or MLflow."""

@@ -1,0 +1,75 @@
+"""The stage cache on disk: one file for each result, and a lock while it is being computed."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from harness.records import Point
+from harness.trial import snapshots
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stage's value, with all that computing it would have added to a trial."""
+
+    value: Any
+    seconds: float
+    peaks: dict[str, float]
+    points: list[Point]
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class StageCache:
+    folder: Path
+
+    def path(self, function: str, key: str) -> Path:
+        name = re.sub(r"\W", "", function, flags=re.ASCII)[:80]
+        return self.folder / f"{name}-{key}.stage"
+
+    def fetch(self, path: Path, compute: Callable[[Path], Entry], wait: bool) -> Entry | None:
+        """Load an entry, or else `compute(work folder)` it. None if another process is at it, unless `wait`.
+
+        The system frees the lock of a process that dies, and the next one finds its work folder.
+        """
+        if entry := self._load(path):
+            return entry
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path.with_suffix(".lock"))
+        try:
+            lock.acquire(blocking=wait, poll_interval=0.02)
+        except Timeout:
+            return None
+        try:
+            if not (entry := self._load(path)):
+                entry = compute(path.with_suffix(".work"))
+                snapshots.save(path, entry)
+                shutil.rmtree(path.with_suffix(".work"), ignore_errors=True)
+            return entry
+        finally:
+            lock.release()
+
+    def _load(self, path: Path) -> Entry | None:
+        entry: Entry | None = snapshots.load(path)
+        if entry:
+            with suppress(OSError):  # a colleague's entry, or one pruned just now
+                os.utime(path)  # pruning goes by last use
+        return entry
+
+    def entries(self) -> dict[Path, os.stat_result]:
+        """Every entry, the most recently used first."""
+        found = {path: path.stat() for path in self.folder.glob("*.stage")}
+        return dict(sorted(found.items(), key=lambda item: -item[1].st_mtime))
+
+    def remove_abandoned(self) -> None:
+        """Remove the checkpoints of stages that nobody is computing."""
+        for work in self.folder.glob("*.work"):
+            with suppress(Timeout), FileLock(work.with_suffix(".lock"), blocking=False):
+                shutil.rmtree(work)

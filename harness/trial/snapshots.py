@@ -1,0 +1,26 @@
+"""Pickled files that are either whole or absent: checkpoints and cached stages."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+
+def save(path: Path, value: object) -> None:
+    """Only one process may save to a path at a time."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    try:
+        with partial.open("wb") as file:
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: Path) -> Any:
+    """The saved value, or None where there is none or a crash cut it short."""
+    try:
+        with path.open("rb") as file:
+            return pickle.load(file)
+    except (FileNotFoundError, EOFError, pickle.UnpicklingError):
+        return None
