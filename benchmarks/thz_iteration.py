@@ -15,9 +15,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Literal
 
-import thz_plain
 import torch
 
+import thz_plain
 from thz_dop.fit import Fit
 from thz_dop.methods import Settings
 from thz_dop.model import Scan

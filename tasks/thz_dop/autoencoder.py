@@ -24,5 +24,8 @@ class Encoder(nn.Module):
     def forward(self, profiles: Tensor) -> Tensor:
         x = F.pad(profiles, (0, self.padding))[:, :, None].contiguous(memory_format=torch.channels_last)
         features = self.layers(x).movedim(1, -1).flatten(1)
-        width, depth, amplitude, cos, sin = F.leaky_relu(self.linear(features)).T
+        # Start in mid-range, with small steps. Otherwise the first updates throw the depth out of the scan,
+        # where the loss has no gradient to bring it back.
+        outputs = 0.5 + self.linear(features) / self.linear.in_features**0.5
+        width, depth, amplitude, cos, sin = F.leaky_relu(outputs).T
         return torch.stack([width, depth, amplitude.abs(), cos, sin])

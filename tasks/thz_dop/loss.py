@@ -82,7 +82,7 @@ class Objective:
         """
         amplitude, depth, width, phase = decode(u.flatten(1), self.sampling)
         pulse = torch.stack([amplitude * phase.cos(), amplitude * phase.sin(), depth, math.pi * width])
-        error: Tensor = SquaredError.apply(pulse, self.baseband[:, pixels], self.z)
+        error: Tensor = SquaredError.apply(pulse, self.baseband[:, pixels], self.z)  # type: ignore[no-untyped-call]
         return error.view(u.shape[1:]) * (self.ratio**2 / (2 * len(self.z)))
 
     def penalty(self, u: Tensor) -> Tensor:

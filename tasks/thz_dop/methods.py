@@ -14,6 +14,9 @@ from thz_dop.moments import components
 from thz_dop.unet import NETWORKS, SMALLEST_SIDE, Architecture, UNet
 from thz_dop.unit_maps import from_maps, physics_guess
 
+MethodName = Literal["dop", "adamw", "lbfgs", "ppae"]
+Precision = Literal["auto", "float32"]
+
 BATCH = 4096
 # Optimisers have absolute tolerances, so they see the loss at the scale of the authors' scans.
 LOSS_SCALE = REFERENCE_PEAK**2
@@ -23,18 +26,18 @@ LOSS_SCALE = REFERENCE_PEAK**2
 class Settings:
     """A method and its hyperparameters."""
 
-    method: Literal["dop", "adamw", "lbfgs", "ppae"] = "dop"
+    method: MethodName = "dop"
     architecture: Architecture = NETWORKS["proposed"]
     init: Literal["physics", "random"] = "physics"
     lr: float = 0.01
     weight_decay: float = 0.0015
     iterations: int = 1200
     tv: float = 0.0
-    precision: Literal["auto", "float32"] = "auto"
+    precision: Precision = "auto"
     seed: int = 0
 
 
-def network_dtype(precision: str, device: torch.device, pixels: int) -> torch.dtype:
+def network_dtype(precision: Precision, device: torch.device, pixels: int) -> torch.dtype:
     """bfloat16 only where it pays: on hardware that computes in it, for a scan that outweighs the casts."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)

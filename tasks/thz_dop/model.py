@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Real = NDArray[np.float64]
 Complex = NDArray[np.complexfloating[Any, Any]]
@@ -33,7 +33,8 @@ class Sampling:
     @property
     def carrier(self) -> Complex:
         """exp(−iωz), (NZ, 1, 1). ωz is thousands of radians, so it is formed in float64."""
-        return np.exp(-1j * self.omega * self.z)[:, None, None]
+        carrier: Complex = np.exp(-1j * self.omega * self.z)
+        return carrier[:, None, None]
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,10 @@ class Scan:
         return out
 
 
-def profiles(maps: Maps, sampling: Sampling) -> NDArray[np.complex64]:
+def profiles(maps: Maps, sampling: Sampling, dtype: DTypeLike = np.complex128) -> Complex:
     """g(z) = amplitude · sinc(width · (z − depth)) · exp(−i (ω z − phase)), as (NZ, NX, NY)."""
     reflection = maps.amplitude * np.exp(1j * maps.phase)
-    out = np.empty((len(sampling.z), *reflection.shape), np.complex64)
+    out = np.empty((len(sampling.z), *reflection.shape), dtype)
     for plane, z, carrier in zip(out, sampling.z, sampling.carrier, strict=True):
         plane[:] = np.sinc(maps.width * (z - maps.depth)) * reflection * carrier
     return out

@@ -69,7 +69,8 @@ class InteriorVariance(torch.autograd.Function):
             ctx.count += len(centred)
         shift, square = sums / ctx.count
         ctx.save_for_backward(origin + shift, *strips)
-        return square - shift.square()
+        variance: Tensor = square - shift.square()
+        return variance
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, ...]:

@@ -45,7 +45,7 @@ def add_noise(scan: Scan, psnr_db: float | None, shot_noise: float, seed: int) -
     data = scan.data.copy()
     _, nx, ny = data.shape
     x, y = np.divmod(shot_rng.choice(nx * ny, round(shot_noise * nx * ny), replace=False), ny)
-    data[:, x, y] = outliers(scan.sampling, len(x), shot_rng).astype(data.dtype) * scan.peak
+    data[:, x, y] = outliers(scan.sampling, len(x), shot_rng) * scan.peak
     if psnr_db is not None:
         noise = receiver_noise(scan.sampling, (nx, ny), psnr_db, receiver_rng).astype(data.dtype, copy=False)
         noise *= scan.peak
@@ -56,5 +56,7 @@ def add_noise(scan: Scan, psnr_db: float | None, shot_noise: float, seed: int) -
 def simulate(truth: Maps, psnr_db: float | None = None, shot_noise: float = 0.0, seed: int = 0) -> Scan:
     """A noisy scan of true maps. As in a measured file, its max_value is at least its largest magnitude."""
     sampling, peak = Sampling(), float(truth.amplitude.max())
-    scan = add_noise(Scan(profiles(truth, sampling), sampling, peak, peak), psnr_db, shot_noise, seed)
+    scan = add_noise(
+        Scan(profiles(truth, sampling, np.complex64), sampling, peak, peak), psnr_db, shot_noise, seed
+    )
     return replace(scan, max_value=max(peak, float(np.abs(scan.data).max())))

@@ -42,7 +42,11 @@ def bearing(x: Real, y: Real) -> Maps:
     radius, angle = np.hypot(x - 0.5, y - 0.5), np.arctan2(y - 0.5, x - 0.5)
     to_ball = np.abs(radius * np.exp(1j * wrap(8 * angle) / 8) - 0.27)
     height, facing = np.zeros_like(x), np.zeros_like(x)
-    for distance, half_width, rise in ((radius - 0.4, 0.06, 10), (radius - 0.13, 0.06, 10), (to_ball, 0.08, 14)):
+    for distance, half_width, rise in (
+        (radius - 0.4, 0.06, 10),
+        (radius - 0.13, 0.06, 10),
+        (to_ball, 0.08, 14),
+    ):
         dome = np.sqrt(np.clip(1 - (distance / half_width) ** 2, 0, None))
         height, facing = np.maximum(height, rise * dome), np.maximum(facing, dome)
     return Maps(
@@ -58,7 +62,9 @@ def pcb(x: Real, y: Real) -> Maps:
     copper, hole = box(x, y, 0.8, 0.06, 0.14, 0.88), np.zeros(x.shape, bool)
     for track, row in enumerate((0.22, 0.34, 0.46, 0.58)):
         bend = 0.66 + 0.08 * track
-        copper |= box(x, y, row - 0.02, 0.12, 0.04, bend - 0.1) | box(x, y, 0.06, bend - 0.02, row - 0.04, 0.04)
+        copper |= box(x, y, row - 0.02, 0.12, 0.04, bend - 0.1) | box(
+            x, y, 0.06, bend - 0.02, row - 0.04, 0.04
+        )
         to_pad = np.hypot(x - row, y - 0.12)
         copper |= to_pad < 0.05
         hole |= to_pad < 0.02
@@ -79,4 +85,6 @@ def true_maps(scene: str, size: int) -> Maps:
     """A scene's maps, each (size, size), with a peak amplitude of 2,000."""
     x, y = (np.indices((size, size)) + 0.5) / size
     maps = SCENES[scene](x, y)
-    return maps._replace(amplitude=maps.amplitude / maps.amplitude.max() * REFERENCE_PEAK, phase=wrap(maps.phase))
+    return maps._replace(
+        amplitude=maps.amplitude / maps.amplitude.max() * REFERENCE_PEAK, phase=wrap(maps.phase)
+    )

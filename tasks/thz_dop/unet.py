@@ -29,6 +29,11 @@ NETWORKS = {
 }
 
 
+def architecture(network: str, channels: tuple[int, ...] | None, skip: int | None) -> Architecture:
+    """A named network, with its channels or skip width replaced where they are given."""
+    return Architecture(channels or NETWORKS[network].channels, skip or NETWORKS[network].skip)
+
+
 def batch_norm(channels: int) -> nn.BatchNorm2d:
     """The batch is the whole scan every time, so running statistics would never be used."""
     return nn.BatchNorm2d(channels, track_running_stats=False)
@@ -121,7 +126,7 @@ class Scale(nn.Module):
         weight, bias = weight[..., None, None].to(down.dtype), norm.bias.to(down.dtype)
         skips = [F.silu(F.conv2d(strip, weight, bias)) for strip in x.strips()]
 
-        variance = torch.cat([InteriorVariance.apply(*skips), InteriorVariance.apply(down)])
+        variance = torch.cat([InteriorVariance.apply(*strips) for strips in (skips, [down])])  # type: ignore[no-untyped-call]
         gain = self.norm.weight * torch.rsqrt(variance + self.norm.eps)
         on_skip, on_down = (self.join.conv.weight * gain[:, None, None]).tensor_split([len(bias)], dim=1)
         joined = torch.cat([convolve(skip, on_skip) for skip in skips], dim=2)
