@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -63,26 +64,24 @@ def resolve(task: Task, given: Mapping[str, Any]) -> Params:
     try:
         return task.params.model_validate(given)
     except ValidationError as error:
-        raise InputError(explain(error, task.params)) from None
+        raise InputError(explain(error)) from None
 
 
-def explain(error: ValidationError, model: type[BaseModel]) -> str:
+def explain(error: ValidationError) -> str:
     """One line for each refused key: the key, the rule, then the value."""
 
     def line(problem: ErrorDetails) -> str:
-        where, value = problem["loc"], problem["input"]
+        where, value = [part for part in problem["loc"] if isinstance(part, str)], problem["input"]
         rule = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        if not where:
-            return rule
-        name = str(where[0])
         if problem["type"] == "missing":
-            return f"{'.'.join(map(str, where))}: a value is required"
-        if problem["type"] == "extra_forbidden" and len(where) == 1:
-            return f"{unknown('key', name, model.model_fields)}. Its value: {brief(value)}"
-        if problem["type"] == "literal_error" and name in model.model_fields:
-            options = sorted(str(kind) for kind in accepts(model, name) if not isinstance(kind, type))
-            return f"{name}: {unknown('value', value, options)}"
-        return f"{name}: {rule}" if problem["type"] == "value_error" else f"{name}: {rule}, got {brief(value)}"
+            rule = "a value is required"
+        elif problem["type"] == "literal_error":
+            rule = unknown("value", value, re.split(r"'?(?:, | or )'?", problem["ctx"]["expected"].strip("'")))
+        elif problem["type"] != "value_error":
+            rule += f", got {brief(value)}"
+        # pydantic adds the branch of a union to the place, which is no key of the user's
+        keys = where[:1] + [key for key in where[1:] if not re.fullmatch(r"int|float|str|.*[\[-].*", key)]
+        return f"{'.'.join(keys)}: {rule}" if keys else rule
 
     first_of_each = {problem["loc"][:1]: problem for problem in reversed(error.errors())}
     return "\n".join(map(line, reversed(first_of_each.values())))

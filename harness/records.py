@@ -1,6 +1,7 @@
 """What is stored about sweeps, configurations and trials. docs/records.md describes the format."""
 
 import math
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -28,8 +29,8 @@ class TrialRecord:
     ended_ms: int | None = None
     outcome: Outcome = "running"
     metrics: dict[str, float] = field(default_factory=dict)
-    rungs: list[float] = field(default_factory=list)  # the objective at each pruning step reached
-    stopped_at: int | None = None  # the step, if it was stopped at one
+    pruning: str = ""  # a hash of the objective and the settings that `rungs` go by
+    rungs: list[tuple[int, float]] = field(default_factory=list)  # step and objective at each rung reached
     error: str = ""
     host: str = ""
     device: str = ""
@@ -51,11 +52,14 @@ class ConfigurationRecord:
     params: dict[str, Any]  # every parameter
     given: dict[str, Any]  # the ones that were set, as they were set
     plan: str = ""  # the last version of the sweep that included it
-    search: tuple[str, int] | None = None  # the grid cell whose search proposed it, and as which point
+    cell: str = ""  # the grid cell whose search proposed it
+    number: int = 0  # and as which of its points
     outcome: Outcome = "running"
     outcomes: dict[str, int] = field(default_factory=dict)  # seeds by outcome
+    seeds: int = 0  # how many of them `metrics` is taken over
     metrics: dict[str, dict[str, float]] = field(default_factory=dict)
-    stopped_at: int | None = None
+    pruned_at: int | None = None
+    changed_ms: int = field(default=0, compare=False)
 
 
 @dataclass
@@ -67,8 +71,13 @@ class SweepRecord:
     objectives: dict[str, Literal["min", "max"]]
     metrics: dict[str, dict[str, Any]]  # each declared Metric's fields
     swept: list[str]
-    definition: dict[str, Any]
+    task: str
+    size: int  # configurations planned, at most
     provenance: dict[str, str]
+
+
+def now_ms() -> int:
+    return time.time_ns() // 10**6
 
 
 def outcome_of(metrics: Mapping[str, float], objectives: Iterable[str]) -> Outcome:

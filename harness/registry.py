@@ -26,6 +26,7 @@ class LoadedTask:
     source: str  # the hash of its code and data
     uses_torch: bool
     folder: Path
+    files: frozenset[Path]  # its own source files
 
 
 def installed_tasks() -> dict[str, EntryPoint]:
@@ -39,7 +40,7 @@ def locate(text: str, base: Path) -> Path:
 
 
 def load_task(reference: str, base: Path) -> LoadedTask:
-    """Import a task. A file is read afresh, so that a notebook sees edits to it and to its helpers."""
+    """Import a task and hash its source. A relative file starts at `base`."""
     file, _, name = reference.rpartition(":")
     if reference.endswith(".py"):
         file, name = reference, ""
@@ -60,36 +61,23 @@ def load_task(reference: str, base: Path) -> LoadedTask:
     if name not in tasks:
         raise InputError(f"{module.__file__}: {unknown('@task function', name, tasks)}")
     sources = _guarded(reference, lambda: sources_of(module.__name__))
-    if file:
-        _imported.update(sources.modules)
     return LoadedTask(
         reference=f"{path}:{name}" if file else reference,
         task=tasks[name],
         source=digest([sources.digest, name, tasks[name].data]),
         uses_torch="torch" in sources.libraries,
         folder=Path(module.__file__ or ".").parent,
+        files=sources.files,
     )
 
 
-_imported: set[str] = set()
-_search_path: list[str] = []
-
-
 def _import_file(path: Path) -> ModuleType:
-    packages = {point.module.partition(".")[0] for point in installed_tasks().values()}
-    for name in _imported:
-        if name.partition(".")[0] not in packages:
-            sys.modules.pop(name, None)
-    _imported.clear()
     forget_sources()
-    importlib.invalidate_caches()
     root = path.parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root = root.parent
-    # Last on the path, so that a neighbouring queue.py or ray.py can't replace what the harness imports.
-    others = [folder for folder in sys.path if folder not in _search_path]
-    _search_path[:] = [str(folder) for folder in {root: 0, path.parent: 0} if str(folder) not in others]
-    sys.path[:] = others + _search_path
+    # Last on the path, so that a neighbouring ray.py can't replace what the harness imports.
+    sys.path += {str(root), str(path.parent)} - set(sys.path)
     # Bytecode is matched to its source by size and whole seconds, so it can outlive a quick edit.
     sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
     try:

@@ -14,7 +14,7 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Sources:
     digest: str
-    modules: frozenset[str]  # own modules, however indirectly imported
+    files: frozenset[Path]  # own modules, however indirectly imported
     libraries: frozenset[str]  # top-level names of everything else that they import
 
 
@@ -27,6 +27,7 @@ def sources_of(module: str) -> Sources:
     package = module.partition(".")[0]
     digests: dict[str, str] = {}
     libraries: set[str] = set()
+    files: set[Path] = set()
     seen: set[str] = set()
     waiting = [module]
     while waiting:
@@ -41,9 +42,10 @@ def sources_of(module: str) -> Sources:
         waiting.append(name.rpartition(".")[0])
         if (spec := _find(name)) and spec.has_location and spec.origin:
             digests[name], imports = _read(spec.origin, spec.parent or "")
+            files.add(Path(spec.origin))
             waiting += imports
     digest = hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
-    return Sources(digest, frozenset(digests), frozenset(libraries))
+    return Sources(digest, frozenset(files), frozenset(libraries))
 
 
 def forget_sources() -> None:

@@ -2,8 +2,7 @@
 
 import json
 import re
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
@@ -71,11 +70,15 @@ def parse(text: str) -> Any:
     return document
 
 
-def read(path: Path) -> Any:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+def scalar(text: str) -> Any:
+    """A number, true, false or null where the text is one, and otherwise the text."""
+    return parse(text) if re.fullmatch(r"[-+−–]?[\w.][\w.+\-−–]*|~", text) and text != "..." else text
+
+
+def read(file: BinaryIO) -> Any:
+    content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
-        raise InputError(f"a sweep file may have {MAX_BYTES:,} bytes, got {path.stat().st_size:,}")
+        raise InputError(f"a sweep file may have {MAX_BYTES:,} bytes, and this one has more")
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:

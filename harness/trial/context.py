@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex, TypeVar
 import numpy as np
 
 from harness.identity import digest
-from harness.records import Point
+from harness.records import Point, now_ms
 from harness.definition import check_metric_name
 from harness.trial import process, snapshots
 from harness.trial.cache import Entry, StageCache
@@ -78,7 +78,7 @@ class Context:
 
     def report(self, /, step: SupportsIndex, **metrics: Any) -> None:
         """Add a point to each named curve. Pruning stops a trial here."""
-        at, now = operator.index(step), time.time_ns() // 10**6
+        at, now = operator.index(step), now_ms()
         if abs(at) >= 2**63:
             raise ValueError(f"a step must fit in 64 bits, got {at}")
         self._add([Point(name, as_metric(name, value), at, now) for name, value in metrics.items()])

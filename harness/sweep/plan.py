@@ -1,0 +1,147 @@
+"""The configurations that a sweep asks for, all checked before any trial starts."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, unknown
+from harness.identity import digest
+from harness.parameters import Preflight, accepts, resolve
+from harness.records import ConfigurationRecord, SweepRecord
+from harness.registry import LoadedTask
+from harness.sweep.loading import blaming, load_sweep
+from harness.sweep.schema import Dimension, Sweep
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of the grid's values. With a search, it is where Optuna chooses the rest."""
+
+    given: dict[str, Any]
+    key: str
+    group: str  # the cells of a group compete for `then`
+
+
+def combinations(grids: Sequence[Mapping[str, list[Any]]]) -> Iterator[dict[str, Any]]:
+    for grid in grids:
+        for values in itertools.product(*grid.values()):
+            yield dict(zip(grid, values, strict=True))
+
+
+def text(value: Any) -> str:
+    """A parameter's value as it is shown and as MLflow stores it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+class Plan:
+    def __init__(self, sweep: Sweep, loaded: LoadedTask, out: Path) -> None:
+        self.sweep, self.loaded = sweep, loaded
+        self._preflight = Preflight(loaded, out)
+        grids = sweep.grid + (sweep.then.grid + [sweep.then.params] if sweep.then else [])
+        self.swept = list(dict.fromkeys([*itertools.chain(*grids), *sweep.search]))
+        self.whole = {name for name in sweep.search if self._is_whole(name, sweep.search[name])}
+        cells = {cell.key: cell for cell in map(self._cell, combinations(sweep.grid))}
+        self.cells = list(cells.values())
+        self.objectives = self._objectives()
+        later = [self.configuration(given).key for given in self._followers_to_check()]
+        definition = sweep.model_dump(include={"budget", "sampler", "seeds", "prune"})
+        space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
+        groups = [cell.group for cell in self.cells]
+        self.key = digest([definition, space, self.objectives, list(cells), groups, later])
+        followers = len(list(combinations(sweep.then.grid))) if sweep.then else 0
+        self.size = len(cells) * (sweep.budget if sweep.search else 1) + len(set(groups)) * followers
+
+    @classmethod
+    def load(cls, name: str, arguments: Sequence[str], out: Path) -> "Plan":
+        sweep, loaded = load_sweep(name, arguments)
+        with blaming(name):
+            return cls(sweep, loaded, out)
+
+    def configuration(self, given: Mapping[str, Any]) -> ConfigurationRecord:
+        params, key = self._preflight(given)
+        values = params.model_dump(mode="json")
+        shown = {name: Path(values[name]).name for name, value in params if isinstance(value, Path)}
+        label = " ".join(f"{name}={_short(shown.get(name, values[name]))}" for name in self.swept)
+        task = self.loaded
+        return ConfigurationRecord(key, label or self.sweep.name, task.reference, task.source, values, dict(given))
+
+    def followers(self, winner: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+        """The configurations of `then` that carry on from a winner's values."""
+        if then := self.sweep.then:
+            yield from ({**winner, **then.params, **values} for values in combinations(then.grid))
+
+    def record(self, provenance: dict[str, str]) -> SweepRecord:
+        metrics = self.loaded.task.metrics
+        return SweepRecord(
+            name=self.sweep.name,
+            plan=self.key,
+            objectives={name: metrics[name].best for name in self.objectives},
+            metrics={name: asdict(metric) for name, metric in metrics.items()},
+            swept=self.swept,
+            task=self.loaded.reference,
+            size=self.size,
+            provenance=provenance,
+        )
+
+    def _is_whole(self, name: str, dimension: Dimension) -> bool:
+        kinds = accepts(self.loaded.task.params, name)
+        whole = dimension.choices is None and int in kinds and float not in kinds
+        if whole and dimension.step and dimension.step % 1:
+            raise InputError(f"search.{name}: a whole number needs a whole step, got {dimension.step:g}")
+        return whole
+
+    def _cell(self, values: dict[str, Any]) -> Cell:
+        given = self.sweep.params | values
+        sample = self._sample(given)
+        key = self._preflight(sample)[1]
+        params = resolve(self.loaded.task, sample) if self.sweep.search or self.sweep.then else ()
+        fixed = {name: value for name, value in params if name not in self.sweep.search}
+        if self.sweep.search:
+            key = digest([self.loaded.source, fixed], self._preflight.content)
+        kept = self.sweep.then.keep_best if self.sweep.then else []
+        axes = {name: fixed[name] for name in values if name in fixed and name not in kept}
+        return Cell(given, key, digest(axes, self._preflight.content))
+
+    def _sample(self, given: dict[str, Any]) -> dict[str, Any]:
+        """A valid point of a cell's search, having checked that each end and choice is valid with some other.
+
+        A task may refuse some combinations, such as a window wider than its image. The search skips those.
+        """
+        ends = {name: axis.choices or [axis.low, axis.high] for name, axis in self.sweep.search.items()}
+        valid = given
+        for name, values in ends.items():
+            for value in values:
+                corners = itertools.islice(combinations([ends | {name: [value]}]), 256)
+                valid = self._first_valid([given | corner for corner in corners])
+        return valid
+
+    def _first_valid(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+        errors = []
+        for candidate in candidates:
+            try:
+                self._preflight(candidate)
+                return candidate
+            except InputError as error:
+                errors.append(error)
+        raise InputError(f"search: {errors[0]}")
+
+    def _followers_to_check(self) -> Iterator[dict[str, Any]]:
+        """Any cell may win, so each is tried with `then`; in a large sweep, one cell of each group."""
+        if self.sweep.then:
+            large = len(self.cells) * len(list(self.followers({}))) > 10_000
+            for cell in {cell.group: cell for cell in self.cells}.values() if large else self.cells:
+                yield from self.followers(self._sample(cell.given))
+
+    def _objectives(self) -> list[str]:
+        task = self.loaded.task
+        for name in self.sweep.objective:
+            if name not in task.metrics:
+                raise InputError(f"objective: {unknown('metric', name, task.metrics)}")
+        return self.sweep.objective or [task.default_objective(resolve(task, self._sample(self.cells[0].given)))]
+
+
+def _short(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else text(value)

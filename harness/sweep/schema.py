@@ -1,0 +1,200 @@
+"""The keys of a sweep file, and the rules that hold whatever the task is."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from harness.errors import brief, unknown
+from harness.yaml_text import Number
+
+MAX_TRIALS = 200_000
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _spelled(value: Any) -> Any:
+    return value.text if isinstance(value, Number) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _no_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, got {str(value).lower()}")
+    return value
+
+
+def _names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else _listed(value)
+
+
+def _values(value: Any) -> list[Any]:
+    if value is None or value == []:
+        raise ValueError("an axis needs at least one value, got none")
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise ValueError(f"each entry may appear once, got {brief(values)}")
+    return values
+
+
+Text = Annotated[str, BeforeValidator(_spelled)]
+Whole = Annotated[int, BeforeValidator(_no_flag)]
+Real = Annotated[float, BeforeValidator(_no_flag), Field(allow_inf_nan=False)]
+Names = Annotated[list[str], BeforeValidator(_names), AfterValidator(_distinct)]
+Axis = Annotated[list[Any], BeforeValidator(_values)]
+Grids = Annotated[list[dict[str, Axis]], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError(f"must be a mapping of {', '.join(cls.model_fields)}; got {brief(given)}")
+        for key, value in given.items():
+            if key not in cls.model_fields:
+                raise ValueError(f"{unknown('key', key, cls.model_fields)}. Its value: {brief(value)}")
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class Dimension(Section):
+    """What a search may choose for one parameter: a range, or `choices`."""
+
+    low: Real | None = None
+    high: Real | None = None
+    log: bool = False
+    step: Annotated[Real, Field(gt=0)] | None = None
+    choices: Axis | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.choices is not None:
+            if self.model_fields_set != {"choices"}:
+                raise ValueError(f"choices stand alone, got {', '.join(sorted(self.model_fields_set))}")
+        elif self.low is None or self.high is None:
+            raise ValueError(f"give low and high, or choices; got low={self.low}, high={self.high}")
+        elif self.low >= self.high:
+            raise ValueError(f"low must be below high, got low={self.low:g}, high={self.high:g}")
+        elif self.log and self.low <= 0:
+            raise ValueError(f"a log range must start above 0, got low={self.low:g}")
+        elif self.log and self.step:
+            raise ValueError(f"a log range has no step, got step={self.step:g}")
+        return self
+
+
+class Prune(Section):
+    """ASHA: rungs at steps grace · reduction^k, each passed by the best 1/reduction."""
+
+    grace: Whole = Field(5, ge=1)
+    reduction: Whole = Field(3, ge=2)
+
+    def rung_after(self, step: int) -> int:
+        rung = self.grace
+        while rung <= step:
+            rung *= self.reduction
+        return rung
+
+
+class Resources(Section):
+    cpu: Real = Field(1, ge=0.001)
+    gpu: Annotated[Real, Field(ge=0)] | Literal["auto"] = 0
+
+    @field_validator("gpu")
+    @classmethod
+    def _shareable(cls, gpu: float | str) -> float | str:
+        if isinstance(gpu, float) and (0 < gpu < 0.001 or (gpu > 1 and gpu % 1)):
+            raise ValueError(f"must be a fraction of one GPU or a whole number, got {gpu:g}")
+        return gpu
+
+
+class Then(Section):
+    keep_best: Names = []
+    params: dict[str, Any] = {}
+    grid: Grids = [{}]
+
+
+class Sweep(Section):
+    name: Text = Field(min_length=1, max_length=200)
+    description: Text = ""
+    task: Text
+    params: dict[str, Any] = {}
+    grid: Grids = [{}]
+    search: dict[str, Dimension] = {}
+    budget: Whole = Field(20, ge=1)
+    sampler: Annotated[Literal["tpe", "random"], BeforeValidator(_lower)] = "tpe"
+    seeds: Annotated[list[Annotated[Whole, Field(ge=0, lt=2**32)]], AfterValidator(_distinct)] = [0]
+    objective: Names = []
+    prune: Prune | None = None
+    resources: Resources = Field(default_factory=Resources)
+    timeout: Annotated[Real, Field(gt=0)] | None = None
+    retries: Whole = Field(2, ge=0, le=100)
+    then: Then | None = None
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _count_or_list(cls, seeds: Any) -> Any:
+        if isinstance(seeds, str) and seeds.strip().isdecimal():
+            seeds = int(seeds)
+        if isinstance(seeds, list) and seeds:
+            return seeds
+        if isinstance(_no_flag(seeds), int | float) and 1 <= seeds <= MAX_TRIALS and seeds % 1 == 0:
+            return list(range(int(seeds)))
+        raise ValueError(f"must be a count from 1 to {MAX_TRIALS:,} or a list like [0, 7], got {brief(seeds)}")
+
+    @field_validator("prune", mode="before")
+    @classmethod
+    def _named(cls, prune: Any) -> Any:
+        if isinstance(prune, dict):
+            return prune
+        named: dict[str, Any] = {"asha": {}, "true": {}, "none": None, "false": None}
+        if str(prune).lower() not in named:
+            raise ValueError(unknown("pruner", prune, ["asha", "none"]))
+        return named[str(prune).lower()]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        axes = {name for grid in self.grid for name in grid}
+        always = {name for name in axes if all(name in grid for grid in self.grid)}
+        for names, places in [
+            (always & set(self.params), "params and grid"),
+            (set(self.search) & set(self.params), "params and search"),
+            (set(self.search) & axes, "grid and search"),
+        ]:
+            if names:
+                raise ValueError(f"a parameter is set in one place, got {min(names)!r} in both {places}")
+        if self.prune and len(self.objective) > 1:
+            raise ValueError(f"prune needs a single objective, got {', '.join(self.objective)}")
+        if (trials := self.most_configurations() * len(self.seeds)) > MAX_TRIALS:
+            raise ValueError(f"a sweep may have {MAX_TRIALS:,} trials, got {trials:,} from its grid and seeds")
+        return self
+
+    def most_configurations(self) -> int:
+        cells = _size(self.grid)
+        most = cells * (self.budget if self.search else 1)
+        if self.then:
+            kept = self.then.keep_best
+            groups = _size([{name: grid[name] for name in grid if name not in kept} for grid in self.grid])
+            most += groups * _size(self.then.grid)
+        return most
+
+
+def _size(grids: list[dict[str, list[Any]]]) -> int:
+    return sum(math.prod(map(len, grid.values())) for grid in grids)
