@@ -96,6 +96,8 @@ class DeepPrior(Method):
         if min(self.nx, self.ny) < SMALLEST_SIDE:
             missing = (0, max(0, SMALLEST_SIDE - self.ny), 0, max(0, SMALLEST_SIDE - self.nx))
             x = nn.functional.pad(x, missing, mode="replicate")
+        if (x == x[..., :1, :1]).all():  # nothing for batch norms to normalise: read noise instead
+            x = torch.randn(x.shape, generator=torch.Generator().manual_seed(settings.seed))
         device = objective.z.device
         self.input = components(x, device, network_dtype(settings.precision, device, self.nx * self.ny))
 

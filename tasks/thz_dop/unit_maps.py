@@ -40,10 +40,11 @@ def from_maps(maps: Maps, scan: Scan) -> Tensor:
 def physics_guess(scan: Scan) -> Maps:
     """Depth and amplitude from the peak of |g|, width 1/padding, phase the circular mean of ωz + arg g.
 
-    The mean is weighted by |g|. Nearly half of a sinc's samples are negative, so a plain one flips by π.
+    The mean is weighted by |g|². Nearly half of a sinc's samples are negative, so a plain one flips by π.
     """
     data = scan.scaled()
     magnitude = np.abs(data)
+    data *= magnitude
     mean = np.tensordot(scan.sampling.carrier.ravel().conj().astype(np.complex64), data, 1)
     return Maps(
         amplitude=magnitude.max(axis=0).astype(np.float64) * scan.max_value,

@@ -1,0 +1,13 @@
+# Rates are chosen at 0 dB. Add scene=usaf,object for both blocks of the table.
+description: "THz Table 3: DOP against the per-pixel methods on a synthetic scene, at the paper's size"
+task: thz_dop
+params: {scene: usaf, psnr_db: 0, size: 446, iterations: 1200}
+grid:
+  method: [dop, ppae, adamw, lbfgs]
+  lr: [1e-3, 1e-2, 1e-1, 1]
+seeds: 5
+objective: loss
+resources: {gpu: auto}
+then:
+  keep_best: [lr]
+  grid: {psnr_db: [-20, -10, 0, 10]}
