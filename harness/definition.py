@@ -42,8 +42,19 @@ class Metric:
         if self.best not in ("min", "max"):
             raise InputError(f"a metric's best must be 'min' or 'max', got {self.best!r}")
 
+    @property
+    def is_cost(self) -> bool:
+        """A time or an amount of memory: it depends on the machine, and no seed makes it repeat."""
+        return re.fullmatch(r"([mµu]?s|min|h|[KMG]i?B)(/.+)?", self.unit) is not None
+
 
 MEASURED = {"runtime_s": Metric("min", "s"), "peak_memory_mb": Metric("min", "MB")}
+
+
+def is_cost(name: str, declared: Mapping[str, Metric]) -> bool:
+    """A metric that wasn't declared goes by the one that it is a part of, as psnr/natural, or by its ending."""
+    metric = declared.get(name) or declared.get(name.partition("/")[0])
+    return bool(metric and metric.is_cost) or name.partition("/")[0].endswith(("_s", "_ms", "_mb"))
 
 
 @cache

@@ -11,10 +11,10 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from harness.definition import Params, Task
 from harness.errors import InputError, brief, unknown
 from harness.identity import content_digest, digest
 from harness.registry import LoadedTask, locate
-from harness.definition import Params, Task
 from harness.yaml_text import Number
 
 
@@ -76,7 +76,9 @@ def explain(error: ValidationError) -> str:
         if problem["type"] == "missing":
             rule = "a value is required"
         elif problem["type"] == "literal_error":
-            rule = unknown("value", value, re.split(r"'?(?:, | or )'?", problem["ctx"]["expected"].strip("'")))
+            rule = unknown(
+                "value", value, re.split(r"'?(?:, | or )'?", problem["ctx"]["expected"].strip("'"))
+            )
         elif problem["type"] != "value_error":
             rule += f", got {brief(value)}"
         # pydantic adds the branch of a union to the place, which is no key of the user's
@@ -99,12 +101,16 @@ class Preflight:
     def __init__(self, loaded: LoadedTask, out: Path) -> None:
         self._loaded, self._out = loaded, out.resolve()
         self._passed: set[tuple[int, str]] = set()
-        self.content = cache(self._content)
+        self.inputs: dict[Path, str] = {}
 
-    def _content(self, path: Path) -> str:
-        if self._out.is_relative_to(path.resolve()):
-            raise InputError(f"the output folder {self._out} lies inside the input {path}; use another --out")
-        return content_digest(path)
+    def content(self, path: Path) -> str:
+        if path not in self.inputs:
+            if self._out.is_relative_to(path.resolve()):
+                raise InputError(
+                    f"the output folder {self._out} is inside the input {path}; use another --out"
+                )
+            self.inputs[path] = content_digest(path)
+        return self.inputs[path]
 
     def __call__(self, given: Mapping[str, Any]) -> tuple[Params, str]:
         """The parameters and their key."""

@@ -31,7 +31,9 @@ def summarise(
     trials = list(trials)
     outcomes = Counter(trial.outcome for trial in trials) + Counter(missing)
     outcome = "running" if outcomes["running"] else next(name for name in SEVERITY if outcomes[name])
-    counted = [trial for trial in trials if trial.outcome == ("pruned" if outcome == "pruned" else "finished")]
+    counted = [
+        trial for trial in trials if trial.outcome == ("pruned" if outcome == "pruned" else "finished")
+    ]
     values = defaultdict(list)
     for trial in counted:
         for name, value in trial.metrics.items():
@@ -41,6 +43,7 @@ def summarise(
         outcome=outcome,
         outcomes={name: outcomes[name] for name in reversed(SEVERITY) if outcomes[name]},
         seeds=len(counted),
+        device=", ".join(sorted({trial.device for trial in trials} - {""})),
         metrics={name: statistics(series) for name, series in values.items()},
         pruned_at=max(trial.rungs[-1][0] for trial in counted) if outcome == "pruned" else None,
     )

@@ -1,5 +1,6 @@
 """What is stored about sweeps, configurations and trials. docs/records.md describes the format."""
 
+import json
 import math
 import time
 from collections.abc import Iterable, Mapping
@@ -31,8 +32,10 @@ class TrialRecord:
     metrics: dict[str, float] = field(default_factory=dict)
     pruning: str = ""  # a hash of the objective and the settings that `rungs` go by
     rungs: list[tuple[int, float]] = field(default_factory=list)  # step and objective at each rung reached
+    stopped: bool = False  # at the last of them
     error: str = ""
     host: str = ""
+    node: str = ""  # Ray's id for it, since one host can be several nodes
     device: str = ""
     threads: int = 0
 
@@ -59,6 +62,8 @@ class ConfigurationRecord:
     seeds: int = 0  # how many of them `metrics` is taken over
     metrics: dict[str, dict[str, float]] = field(default_factory=dict)
     pruned_at: int | None = None
+    device: str = ""
+    started_ms: int = 0
     changed_ms: int = field(default=0, compare=False)
 
 
@@ -74,6 +79,11 @@ class SweepRecord:
     task: str
     size: int  # configurations planned, at most
     provenance: dict[str, str]
+
+
+def text(value: Any) -> str:
+    """A parameter's value as it is shown, and as MLflow stores it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def now_ms() -> int:

@@ -11,10 +11,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
+from harness.definition import Task
 from harness.errors import InputError, unknown
 from harness.identity import digest
 from harness.sources import forget_sources, sources_of
-from harness.definition import Task
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ def load_task(reference: str, base: Path) -> LoadedTask:
     if reference.endswith(".py"):
         file, name = reference, ""
     if file:
-        path = locate(file, base)
+        path = locate(file, base).resolve()
         if not path.is_file() or path.suffix != ".py":
             raise InputError(f"task {reference!r}: no such Python file: {path}")
         module = _guarded(str(path), lambda: _import_file(path))
@@ -71,11 +71,17 @@ def load_task(reference: str, base: Path) -> LoadedTask:
     )
 
 
-def _import_file(path: Path) -> ModuleType:
-    forget_sources()
-    root = path.parent
+def import_root(file: Path) -> Path:
+    """A file's folder or, if that is a package, the folder that the package is imported from."""
+    root = file.parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root = root.parent
+    return root
+
+
+def _import_file(path: Path) -> ModuleType:
+    forget_sources()
+    root = import_root(path)
     # Last on the path, so that a neighbouring ray.py can't replace what the harness imports.
     sys.path += {str(root), str(path.parent)} - set(sys.path)
     # Bytecode is matched to its source by size and whole seconds, so it can outlive a quick edit.

@@ -59,7 +59,9 @@ def parse(text: str) -> Any:
         if not isinstance(error, DuplicateKeyError):
             problem = ", ".join(filter(None, [error.context, problem]))
         line = error.problem_mark.line
-        raise InputError(f"line {line + 1}: {problem}: {[*text.splitlines(), ''][line].strip()[:200]}") from None
+        raise InputError(
+            f"line {line + 1}: {problem}: {[*text.splitlines(), ''][line].strip()[:200]}"
+        ) from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"not YAML: {str(error).splitlines()[0]}") from None
     values = [document]

@@ -47,7 +47,9 @@ def once(
     if result["outcome"] == "failed":
         print(result["error"], end="", file=sys.stderr)
         raise typer.Exit(3)
-    report = to_json({"metrics": result["metrics"], "status": result["outcome"], "seed": seed, "given": given})
+    report = to_json(
+        {"metrics": result["metrics"], "status": result["outcome"], "seed": seed, "given": given}
+    )
     (out / "trial.json").write_text(report + "\n", encoding="utf-8")
     single.write_curves(out / "trial-curves.csv", points)
     if as_json:

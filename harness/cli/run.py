@@ -1,1 +1,52 @@
-def run() -> None: ...
+"""`harness run`"""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli.options import DEFAULT_OUT, Address, Out, Overrides, TrackingUri
+
+SHOWN = 30
+
+
+def run(
+    sweep: Annotated[
+        str, typer.Argument(help="A sweep file, a shipped sweep's name, or - for standard input.")
+    ],
+    arguments: Overrides = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the sweep and show what would run.")
+    ] = False,
+    out: Out = DEFAULT_OUT,
+    address: Address = None,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Run a sweep. Running it again does only what is missing or failed."""
+    from harness.sweep.plan import Plan
+
+    plan = Plan.load(sweep, arguments or [], out)
+    if dry_run:
+        from harness.running.preview import preview
+
+        print(preview(plan, out, tracking_uri, SHOWN))
+        return
+    from harness.running.launch import launch
+    from harness.standings import Standings
+    from harness.tables import terminal_table
+    from harness.tracking.store import redact
+
+    ending = launch(plan, out.absolute(), tracking_uri, address)
+    print(terminal_table(Standings.of(ending.sweep, ending.records), SHOWN), flush=True)
+    where = [] if out == DEFAULT_OUT else ["--out", str(out)]
+    where += ["--tracking-uri", redact(tracking_uri)] if tracking_uri else []
+    print(f"\nCompare the runs in the MLflow UI: {shlex.join([_command(), 'ui', *where])}", file=sys.stderr)
+    raise typer.Exit(ending.code)
+
+
+def _command() -> str:
+    """As the user can type it, also when the environment isn't activated."""
+    return "harness" if shutil.which("harness") else str(Path(sys.executable).with_name("harness"))

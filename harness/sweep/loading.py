@@ -72,7 +72,9 @@ def load_sweep(name: str, arguments: Iterable[str] = ()) -> tuple[Sweep, LoadedT
         sweep = _interpreted(sweep, model, base)
         for key, text in parameters.items():
             parameter = re.sub(r"^(params|grid)\.", "", key)
-            sweep = overrides.set_parameter(sweep, parameter, overrides.parameter_values(model, parameter, text))
+            sweep = overrides.set_parameter(
+                sweep, parameter, overrides.parameter_values(model, parameter, text)
+            )
         return Sweep.model_validate(sweep.model_dump(exclude_unset=True)), loaded
 
 

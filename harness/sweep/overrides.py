@@ -1,5 +1,7 @@
 """`KEY=VALUE` on the command line."""
 
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -26,7 +28,7 @@ def split(arguments: Iterable[str]) -> dict[str, str]:
 def values(key: str, text: str) -> list[Any]:
     """`a,b` is two values; `[a,b]` and `"a,b"` are one. Outside brackets and quotes, # and : are text."""
     try:
-        if text.startswith(("[", "{", '"', "'")):
+        if re.search(r"""(^|,)\s*[\[{"']""", text):
             return list(yaml_text.parse(f"[{text}]"))
         return [yaml_text.scalar(item.strip()) for item in text.removesuffix(",").split(",")]
     except InputError as error:
@@ -34,7 +36,8 @@ def values(key: str, text: str) -> list[Any]:
 
 
 def parameter_values(model: type[Params], name: str, text: str) -> list[Any]:
-    is_path = name in model.model_fields and Path in accepts(model, name) and text and Path(text).exists()
+    """The name of an existing file is one value, whatever commas it has."""
+    is_path = name in model.model_fields and Path in accepts(model, name) and os.access(text, os.F_OK)
     return [interpret(model, name, item, Path.cwd()) for item in ([text] if is_path else values(name, text))]
 
 

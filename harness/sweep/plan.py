@@ -1,7 +1,6 @@
 """The configurations that a sweep asks for, all checked before any trial starts."""
 
 import itertools
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from harness.errors import InputError, unknown
 from harness.identity import digest
 from harness.parameters import Preflight, accepts, resolve
-from harness.records import ConfigurationRecord, SweepRecord
+from harness.records import ConfigurationRecord, SweepRecord, text
 from harness.registry import LoadedTask
 from harness.sweep.loading import blaming, load_sweep
 from harness.sweep.schema import Dimension, Sweep
@@ -22,6 +21,7 @@ class Cell:
 
     given: dict[str, Any]
     key: str
+    name: str  # like the key, but the same when the code or the data changes
     group: str  # the cells of a group compete for `then`
 
 
@@ -31,14 +31,9 @@ def combinations(grids: Sequence[Mapping[str, list[Any]]]) -> Iterator[dict[str,
             yield dict(zip(grid, values, strict=True))
 
 
-def text(value: Any) -> str:
-    """A parameter's value as it is shown and as MLflow stores it."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 class Plan:
-    def __init__(self, sweep: Sweep, loaded: LoadedTask, out: Path) -> None:
-        self.sweep, self.loaded = sweep, loaded
+    def __init__(self, file: str, sweep: Sweep, loaded: LoadedTask, out: Path) -> None:
+        self.file, self.sweep, self.loaded = file, sweep, loaded
         self._preflight = Preflight(loaded, out)
         grids = sweep.grid + (sweep.then.grid + [sweep.then.params] if sweep.then else [])
         self.swept = list(dict.fromkeys([*itertools.chain(*grids), *sweep.search]))
@@ -51,14 +46,19 @@ class Plan:
         space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
         groups = [cell.group for cell in self.cells]
         self.key = digest([definition, space, self.objectives, list(cells), groups, later])
-        followers = len(list(combinations(sweep.then.grid))) if sweep.then else 0
-        self.size = len(cells) * (sweep.budget if sweep.search else 1) + len(set(groups)) * followers
+        self.followers_planned = len(set(groups)) * len(list(self.followers({})))
+        self.size = len(cells) * (sweep.budget if sweep.search else 1) + self.followers_planned
 
     @classmethod
     def load(cls, name: str, arguments: Sequence[str], out: Path) -> "Plan":
         sweep, loaded = load_sweep(name, arguments)
         with blaming(name):
-            return cls(sweep, loaded, out)
+            return cls(name, sweep, loaded, out)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files and folders that the configurations read."""
+        return list(self._preflight.inputs)
 
     def configuration(self, given: Mapping[str, Any]) -> ConfigurationRecord:
         params, key = self._preflight(given)
@@ -66,7 +66,9 @@ class Plan:
         shown = {name: Path(values[name]).name for name, value in params if isinstance(value, Path)}
         label = " ".join(f"{name}={_short(shown.get(name, values[name]))}" for name in self.swept)
         task = self.loaded
-        return ConfigurationRecord(key, label or self.sweep.name, task.reference, task.source, values, dict(given))
+        return ConfigurationRecord(
+            key, label or self.sweep.name, task.reference, task.source, values, dict(given)
+        )
 
     def followers(self, winner: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         """The configurations of `then` that carry on from a winner's values."""
@@ -103,7 +105,7 @@ class Plan:
             key = digest([self.loaded.source, fixed], self._preflight.content)
         kept = self.sweep.then.keep_best if self.sweep.then else []
         axes = {name: fixed[name] for name in values if name in fixed and name not in kept}
-        return Cell(given, key, digest(axes, self._preflight.content))
+        return Cell(given, key, digest(fixed, lambda path: ""), digest(axes, self._preflight.content))
 
     def _sample(self, given: dict[str, Any]) -> dict[str, Any]:
         """A valid point of a cell's search, having checked that each end and choice is valid with some other.
@@ -140,7 +142,9 @@ class Plan:
         for name in self.sweep.objective:
             if name not in task.metrics:
                 raise InputError(f"objective: {unknown('metric', name, task.metrics)}")
-        return self.sweep.objective or [task.default_objective(resolve(task, self._sample(self.cells[0].given)))]
+        return self.sweep.objective or [
+            task.default_objective(resolve(task, self._sample(self.cells[0].given)))
+        ]
 
 
 def _short(value: Any) -> str:

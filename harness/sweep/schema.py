@@ -157,7 +157,9 @@ class Sweep(Section):
             return seeds
         if isinstance(_no_flag(seeds), int | float) and 1 <= seeds <= MAX_TRIALS and seeds % 1 == 0:
             return list(range(int(seeds)))
-        raise ValueError(f"must be a count from 1 to {MAX_TRIALS:,} or a list like [0, 7], got {brief(seeds)}")
+        raise ValueError(
+            f"must be a count from 1 to {MAX_TRIALS:,} or a list like [0, 7], got {brief(seeds)}"
+        )
 
     @field_validator("prune", mode="before")
     @classmethod
@@ -183,7 +185,9 @@ class Sweep(Section):
         if self.prune and len(self.objective) > 1:
             raise ValueError(f"prune needs a single objective, got {', '.join(self.objective)}")
         if (trials := self.most_configurations() * len(self.seeds)) > MAX_TRIALS:
-            raise ValueError(f"a sweep may have {MAX_TRIALS:,} trials, got {trials:,} from its grid and seeds")
+            raise ValueError(
+                f"a sweep may have {MAX_TRIALS:,} trials, got {trials:,} from its grid and seeds"
+            )
         return self
 
     def most_configurations(self) -> int:

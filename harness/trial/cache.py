@@ -68,6 +68,10 @@ class StageCache:
         found = {path: path.stat() for path in self.folder.glob("*.stage")}
         return dict(sorted(found.items(), key=lambda item: -item[1].st_mtime))
 
+    def remove(self, path: Path) -> None:
+        path.unlink(missing_ok=True)
+        path.with_suffix(".lock").unlink(missing_ok=True)
+
     def remove_abandoned(self) -> None:
         """Remove the checkpoints of stages that nobody is computing."""
         for work in self.folder.glob("*.work"):

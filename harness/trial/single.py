@@ -54,4 +54,6 @@ def run_single(
 
 def write_curves(path: Path, points: list[Point]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("metric", "step", "value"), *((p.name, p.step, p.value) for p in points)])
+        csv.writer(file).writerows(
+            [("metric", "step", "value"), *((p.name, p.step, p.value) for p in points)]
+        )

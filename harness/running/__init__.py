@@ -1,0 +1,1 @@
+"""Running a plan: which trial comes next, and what its result leads to."""

@@ -1,0 +1,143 @@
+"""Which trial comes next: the grid or its searches, and after them `then`."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from harness.identity import digest
+from harness.ranking import rank
+from harness.records import ConfigurationRecord, SweepRecord
+from harness.running.asha import Climb, Ladder
+from harness.running.ledger import Ledger
+from harness.sweep.plan import Plan
+from harness.tracking.outbox import Batch, Outbox
+
+if TYPE_CHECKING:
+    from harness.running.search import Search
+
+
+class Agenda:
+    """Without an outbox it records nothing, and shows what a run would do."""
+
+    def __init__(self, plan: Plan, sweep: SweepRecord, known: Batch, outbox: Outbox | None) -> None:
+        self._plan, self._sweep, self._known, self._outbox = plan, sweep, known, outbox
+        prune = plan.sweep.prune
+        self.pruning = digest([plan.objectives, prune.model_dump()])[:12] if prune else ""
+        self.queue: deque[tuple[Ledger, int]] = deque()
+        self.open: dict[str, Ledger] = {}
+        self.complete: dict[str, ConfigurationRecord] = {}
+        self.reused = 0
+        self.notes: list[str] = []
+        self._groups: dict[str, list[str]] = defaultdict(list)
+        self._searches: deque[tuple[Search, str, Ladder | None]] = deque()
+        self._askers: dict[str, list[Search]] = defaultdict(list)
+        self._carried = plan.sweep.then is None
+        if plan.sweep.search:
+            self._begin_searches()
+        else:
+            ladder = self._ladder()
+            for cell in plan.cells:
+                self._admit(plan.configuration(cell.given), cell.group, ladder)
+        self._carry_on()
+
+    def _ladder(self) -> Ladder | None:
+        prune = self._plan.sweep.prune
+        return prune and Ladder(prune, next(iter(self._sweep.objectives.values())))
+
+    def _begin_searches(self) -> None:
+        from harness.running.search import Search
+
+        earlier = defaultdict(list)
+        for record in self._known.configurations.values():
+            earlier[record.cell].append(record)
+        for cell in self._plan.cells:
+            search, ladder = Search(self._plan, cell, earlier[cell.key]), self._ladder()
+            for record in search.earlier():
+                self._askers[record.key].append(search)
+                self._admit(record, cell.group, ladder)
+            if search.left:
+                self._searches.append((search, cell.group, ladder))
+
+    def _admit(self, record: ConfigurationRecord, group: str, ladder: Ladder | None) -> None:
+        self._groups[group].append(record.key)
+        if record.key in self.complete:
+            self._tell(self.complete[record.key])
+        if record.key in self.complete or record.key in self.open:
+            return
+        record.plan, seeds = self._plan.key, self._plan.sweep.seeds
+        stored = self._known.configurations.pop(record.key, None)
+        if stored and not record.cell:  # a search can be continued after a grid has used its points
+            record.cell, record.number = stored.cell, stored.number
+        ledger = self.open[record.key] = Ledger(
+            record, stored, seeds, ladder and Climb(ladder, len(seeds)), self._outbox
+        )
+        trials = [self._known.trials.pop(f"{record.key}/{seed}", None) for seed in seeds]
+        ledger.reuse([trial for trial in trials if trial], self._plan.objectives, self.pruning)
+        self.reused += len(ledger.done)
+        self.queue.extend((ledger, seed) for seed in ledger.missing)
+        if ledger.complete:
+            self._close(ledger)
+
+    def next(self) -> tuple[Ledger, int] | None:
+        """Optuna is asked only now, when there is a worker for its answer, so that it knows the most."""
+        while not self.queue and self._searches:
+            search, group, ladder = self._searches.popleft()
+            if record := search.propose():
+                self._askers[record.key].append(search)
+                self._admit(record, group, ladder)
+            if search.left:
+                self._searches.append((search, group, ladder))
+            self._carry_on()
+        return self.queue.popleft() if self.queue else None
+
+    def finish(self, ledger: Ledger) -> None:
+        self._close(ledger)
+        self._carry_on()
+
+    def _close(self, ledger: Ledger) -> None:
+        del self.open[ledger.record.key]
+        self.complete[ledger.record.key] = ledger.record
+        self._tell(ledger.record)
+
+    def _tell(self, record: ConfigurationRecord) -> None:
+        for search in self._askers.pop(record.key, ()):
+            search.tell(record)
+
+    def _carry_on(self) -> None:
+        if self._carried or self.open or self._searches:
+            return
+        self._carried = True
+        ladders: dict[int, Ladder | None] = defaultdict(self._ladder)
+        for keys in list(self._groups.values()):
+            records = [self.complete[key] for key in keys]
+            winner = rank(records, self._sweep.objectives)[0]
+            if any(record.outcome == "failed" for record in records):
+                self.notes.append(f"`then` chose {winner.label} while a rival of it had failed")
+            if winner.outcome != "finished":
+                self.notes.append(
+                    f"`then` leaves out {winner.label} and its rivals, as none of them finished"
+                )
+                continue
+            # Winners compete with each other under the same values of the second grid, not across them.
+            for position, given in enumerate(self._plan.followers(winner.given)):
+                self._admit(self._plan.configuration(given), "", ladders[position])
+
+    @property
+    def more_to_come(self) -> bool:
+        """Whether any trial may yet be added to the queue."""
+        return bool(self._searches or not self._carried or self._plan.sweep.prune)
+
+    def trials_left(self) -> int:
+        """At most this many, besides those that have been handed out."""
+        unknown = sum(search.left for search, _, _ in self._searches)
+        if not self._carried:
+            unknown += self._plan.followers_planned
+        return len(self.queue) + unknown * len(self._plan.sweep.seeds)
+
+    def shuffle(self) -> None:
+        """Try the far corners of the grid next, keeping each configuration's seeds together."""
+        self.queue = deque(sorted(self.queue, key=lambda item: item[0].record.key))  # a hash
+
+    def records(self) -> Iterable[ConfigurationRecord]:
+        begun = (ledger.record for ledger in self.open.values() if ledger.record.changed_ms)
+        return [*self.complete.values(), *begun]

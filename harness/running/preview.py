@@ -1,0 +1,66 @@
+"""`--dry-run`: what a run would do. It writes nothing, and starts neither Ray nor Optuna."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from harness.records import text
+from harness.running.agenda import Agenda
+from harness.sweep.plan import Plan
+from harness.tables import aligned
+from harness.tracking import reading
+from harness.tracking.outbox import Batch
+from harness.tracking.store import open_store
+
+
+def preview(plan: Plan, out: Path, uri: str | None, limit: int) -> str:
+    sweep, record = plan.sweep, plan.record({})
+    waiting = reading.read_outbox(reading.outbox_folder(out, uri, sweep.name))
+    try:
+        with reading.reaching(out, uri):
+            stored = reading.read_store(open_store(out, uri), sweep.name)
+    except reading.Unreachable as error:
+        print(f"warning: {error}", file=sys.stderr)
+        stored = Batch()
+    known = reading.merge(stored, waiting)
+    trials = plan.size * len(sweep.seeds)
+    if sweep.search:
+        cells = {cell.key for cell in plan.cells}
+        searched = {key for key, earlier in known.configurations.items() if earlier.cell in cells}
+        done = Counter(
+            known.configurations[trial.configuration].cell
+            for trial in known.trials.values()
+            if trial.configuration in searched
+            and trial.seed in sweep.seeds
+            and trial.outcome in ("finished", "diverged", "pruned")
+        )
+        reused = sum(min(count, sweep.budget * len(sweep.seeds)) for count in done.values())
+        left = trials - reused
+    else:
+        agenda = Agenda(plan, record, known, None)
+        reused, left = agenda.reused, agenda.trials_left()
+    most = "up to " if sweep.search or sweep.then else ""
+    goals = ", ".join(f"{name} ({best})" for name, best in record.objectives.items())
+    lines = [
+        f"{sweep.name}: {most}{plan.size} configurations × {len(sweep.seeds)} seeds = {trials} trials",
+        f"{reused} done already, {most}{left} to run",
+        f"task: {plan.loaded.reference}",
+        f"objective: {goals}",
+    ]
+    if sweep.params:
+        lines.append("params: " + " ".join(f"{name}={text(value)}" for name, value in sweep.params.items()))
+    if sweep.search:
+        lines.append(f"search ({sweep.sampler}, {sweep.budget} for each grid cell):")
+        lines += [
+            f"  {name}: {text(axis.model_dump(exclude_defaults=True))}" for name, axis in sweep.search.items()
+        ]
+    if sweep.prune:
+        lines.append(f"prune: first at step {sweep.prune.grace}, keeping 1 in {sweep.prune.reduction}")
+    if sweep.then:
+        lines.append(f"then: {text(sweep.then.model_dump(exclude_defaults=True))}")
+    if axes := list(dict.fromkeys(name for grid in sweep.grid for name in grid)):
+        rows = [[text(cell.given.get(name, "")) for name in axes] for cell in plan.cells[:limit]]
+        lines += ["", aligned([axes, *rows])]
+        if len(plan.cells) > limit:
+            lines.append(f"... and {len(plan.cells) - limit} more")
+    return "\n".join(lines)

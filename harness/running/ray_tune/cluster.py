@@ -1,0 +1,122 @@
+"""Starting a private Ray, or joining a cluster."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import patch
+
+import psutil
+
+from harness.errors import InputError
+
+ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the folder and builds a new environment
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_TRAIN_ENABLE_V2_MIGRATION_WARNINGS": "0",
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+    "TUNE_WARN_THRESHOLD_S": "1e9",
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1e9",
+}
+PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this is what keeps Ray on loopback
+    "RAY_AUTH_MODE": "token",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+}
+
+
+def usable_cpus() -> int:
+    """Ray counts a container's quota, but not the cores that taskset or SLURM allow."""
+    from ray._private.utils import get_num_cpus
+
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
+    return max(1, min(len(allowed), int(get_num_cpus())))
+
+
+@contextmanager
+def privately() -> Iterator[None]:
+    """Ray nodes started inside listen on loopback, need a token and contact nothing. Enter before importing Ray."""
+    # A token for this process and its children alone, so that Ray writes none into the user's home.
+    os.environ.update(ALWAYS | PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32))
+    from ray._private.node import Node
+
+    # Even with the dashboard off, the API server runs, to ask cloud metadata addresses where it is. The
+    # autoscaler and the log monitor have no work here. `patch` fails if Ray ever renames one of them.
+    with ExitStack() as skipped:
+        for process in ("start_api_server", "start_monitor", "start_log_monitor"):
+            skipped.enter_context(patch.object(Node, process))
+        yield
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[None]:
+    os.environ.update(ALWAYS)
+    with ExitStack() as stack:
+        if private := address in (None, "", "local"):
+            stack.enter_context(privately())
+        import ray
+
+        # Ray's own handler would turn SIGTERM into a bare exit.
+        stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
+        if private:
+            _start(stack)
+        else:
+            _join(address or "")
+            stack.callback(ray.shutdown)
+        logging.getLogger("ray").setLevel(logging.CRITICAL)
+        yield
+
+
+def _start(stack: ExitStack) -> None:
+    import ray
+
+    # Ray's socket paths must fit in about 100 bytes, which a long TMPDIR doesn't allow.
+    parent = None if len(tempfile.gettempdir()) < 16 else "/tmp"
+    folder = stack.enter_context(tempfile.TemporaryDirectory("", "ray", parent, ignore_cleanup_errors=True))
+    stack.callback(_stop, folder)
+    ray.init(
+        "local",
+        num_cpus=usable_cpus(),
+        include_dashboard=False,
+        object_store_memory=200 * 2**20,  # only messages pass through it
+        log_to_driver=False,
+        logging_level=logging.ERROR,
+        _temp_dir=folder,
+    )
+
+
+def _stop(folder: str) -> None:
+    """Nothing of a private Ray needs saving, and its graceful shutdown takes seconds and leaves agents."""
+    import ray
+
+    ours = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(folder in argument for argument in child.cmdline()):
+                ours += [child, *child.children(recursive=True)]
+    with patch("ray._private.node.Node.kill_all_processes"):
+        ray.shutdown()
+    for process in ours:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _join(address: str) -> None:
+    import ray
+
+    if "://" in address:
+        raise InputError(
+            f"--address takes a head node's HOST:PORT, or auto; got {address.split('://')[0]}://"
+        )
+    try:
+        if address != "auto":  # Ray itself would keep trying for minutes
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise InputError(f"can't join the Ray cluster at {address}: {error}") from None

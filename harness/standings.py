@@ -1,0 +1,120 @@
+"""A sweep's ranking, as every table and report reads it."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, unknown
+from harness.ranking import pareto_front, rank
+from harness.records import ConfigurationRecord, SweepRecord, text
+from harness.tracking import reading
+from harness.tracking.outbox import Batch
+from harness.tracking.store import describe, open_store
+
+
+@dataclass(frozen=True)
+class Standings:
+    sweep: SweepRecord
+    records: list[ConfigurationRecord]  # best first
+
+    @classmethod
+    def of(cls, sweep: SweepRecord, records: Iterable[ConfigurationRecord]) -> "Standings":
+        return cls(sweep, rank(records, sweep.objectives))
+
+    def varying(self) -> list[str]:
+        """The swept parameters, and any others in which the configurations differ."""
+        names = dict.fromkeys(name for record in self.records for name in record.params)
+        first = self.records[0].params if self.records else {}
+        differing = [n for n in names if any(r.params.get(n) != first.get(n) for r in self.records)]
+        return list(dict.fromkeys([*self.sweep.swept, *differing]))
+
+    def metrics(self) -> list[str]:
+        """Those that some configuration has: the objectives, the task's own in their order, then the rest."""
+        present = dict.fromkeys(name for record in self.records for name in record.metrics)
+        declared = [name for name in self.sweep.metrics if name in present]
+        return list(dict.fromkeys([*self.sweep.objectives, *declared, *present]))
+
+    def heading(self, metric: str) -> str:
+        unit = self.sweep.metrics.get(metric, {}).get("unit")
+        return f"{metric} ({unit})" if unit else metric
+
+    def rows(self) -> list[dict[str, Any]]:
+        """What `--format json` prints."""
+        front = pareto_front(self.records, self.sweep.objectives) if len(self.sweep.objectives) > 1 else None
+        return [
+            {
+                "params": record.params,
+                "status": record.outcome,
+                "seeds": record.seeds,
+                "outcomes": record.outcomes,
+                "metrics": record.metrics,
+                **({} if record.pruned_at is None else {"pruned_at": record.pruned_at}),
+                **({} if front is None else {"pareto": record.key in front}),
+            }
+            for record in self.records
+        ]
+
+    def flat_rows(self) -> list[dict[str, Any]]:
+        """One level of columns. A parameter that shares a name with another column is `params.NAME`."""
+        metrics = self.metrics()
+        taken = {"status", "seeds", *metrics}
+        return [
+            {
+                **{f"params.{name}" if name in taken else name: v for name, v in row["params"].items()},
+                **{key: row[key] for key in ("status", "seeds", "pareto") if key in row},
+                **{
+                    name if statistic == "mean" else f"{name}.{statistic}": value
+                    for name in metrics
+                    for statistic, value in row["metrics"].get(name, {}).items()
+                },
+            }
+            for row in self.rows()
+        ]
+
+
+def sweep_name(name: str) -> str:
+    """People also give the sweep's file."""
+    if Path(name).suffix.lower() in (".yaml", ".yml", ".json", ".txt") and Path(name).is_file():
+        from harness.sweep.loading import read_document
+
+        given = read_document(name)[0]["name"]
+        return str(getattr(given, "text", text(given)))
+    return name
+
+
+def load_standings(name: str, out: Path, uri: str | None, every: bool = False) -> Standings:
+    """The sweep as it was last run or, with `every`, all that its experiment holds."""
+    folder = reading.outbox_folder(out, uri, name := sweep_name(name))
+    if folder.is_dir():
+        from harness.tracking.tracker import deliver_leftovers
+
+        deliver_leftovers(out, uri, name)
+    waiting = reading.read_outbox(folder)
+    try:
+        with reading.reaching(out, uri):
+            store = open_store(out, uri)
+            stored = reading.read_store(store, name, trials=False)
+            if not (stored.sweep or waiting.sweep):
+                names = [
+                    e.name for e in store.experiments() if "harness.record.0" in e.tags and not e.deleted
+                ]
+                raise InputError(f"{describe(out, uri)}: {unknown('sweep', name, names)}")
+            if any(experiment.deleted for experiment in store.experiments(name)):
+                raise InputError(
+                    f"the experiment {name!r} was deleted in MLflow; running the sweep restores it"
+                )
+    except reading.Unreachable as error:
+        if not waiting.sweep:
+            raise
+        print(f"warning: {error}. This shows only what waits in the outbox.", file=sys.stderr)
+        stored = Batch()
+    known = reading.merge(stored, waiting)
+    assert known.sweep
+    records = [record for record in known.configurations.values() if every or record.plan == known.sweep.plan]
+    if others := len(known.configurations) - len(records):
+        print(
+            f"note: {others} more are from earlier versions of this sweep; --all shows them", file=sys.stderr
+        )
+    return Standings.of(known.sweep, records)

@@ -1,0 +1,123 @@
+"""A sweep's records, as MLflow and the outbox hold them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic
+
+from harness.errors import InputError
+from harness.records import ConfigurationRecord, SweepRecord, TrialRecord
+from harness.tracking.encoding import PARENT, Record, from_tags
+from harness.tracking.outbox import Batch, Outbox, read_segment, slug
+from harness.tracking.store import Store, describe, open_store, redact, sqlite_file
+
+
+class Unreachable(InputError):
+    """The tracking server didn't answer, or refused."""
+
+
+@contextmanager
+def reaching(out: Path, uri: str | None) -> Iterator[None]:
+    """Turn whatever a store raises into a short message without credentials."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise Unreachable(f"MLflow at {describe(out, uri)} can't be used: {reason(error)}") from error
+
+
+def reason(error: BaseException) -> str:
+    while error.__context__ and not getattr(error, "errno", None):
+        error = error.__context__
+    return redact(str(error) or type(error).__name__).splitlines()[0][:300]
+
+
+def outbox_folder(out: Path, uri: str | None, name: str) -> Path:
+    """Independent of where `out` is, so that a moved folder keeps its outbox."""
+    own = sqlite_file(out, uri) == sqlite_file(out, None)
+    return out / "outbox" / slug(name, "" if own else describe(out, uri))
+
+
+def is_result(trial: TrialRecord) -> bool:
+    return trial.outcome in ("finished", "diverged")
+
+
+@dataclass
+class Level(Generic[Record]):
+    """The active runs of one level, one for each key."""
+
+    records: dict[str, Record] = field(default_factory=dict)
+    ids: dict[str, str] = field(default_factory=dict)
+    parents: dict[str, str | None] = field(default_factory=dict)
+    duplicates: list[str] = field(default_factory=list)  # restoring an experiment restores replaced attempts
+
+
+def read_configurations(store: Store, experiment: str) -> Level[ConfigurationRecord]:
+    return _read(store, experiment, "configuration", ConfigurationRecord)
+
+
+def read_trials(store: Store, experiment: str) -> Level[TrialRecord]:
+    return _read(store, experiment, "trial", TrialRecord)
+
+
+def _read(store: Store, experiment: str, level: str, kind: type[Record]) -> Level[Record]:
+    found: Level[Record] = Level()
+    for run_id, tags in store.runs(experiment, level).items():
+        record = from_tags(kind, tags)
+        if record is None or isinstance(record, SweepRecord):
+            continue
+        if rival := found.records.get(record.key):
+            if _precedence(rival) > _precedence(record):
+                found.duplicates.append(run_id)
+                continue
+            found.duplicates.append(found.ids[record.key])
+        found.records[record.key], found.ids[record.key] = record, run_id
+        found.parents[record.key] = tags.get(PARENT)
+    return found
+
+
+def _precedence(record: TrialRecord | ConfigurationRecord) -> tuple[bool, int]:
+    if isinstance(record, TrialRecord):
+        return is_result(record), record.started_ms
+    return True, record.changed_ms
+
+
+def read_outbox(folder: Path) -> Batch:
+    batch = Batch()
+    for segment in Outbox(folder).segments():
+        with suppress(FileNotFoundError):  # a running sweep has just delivered it
+            read_segment(segment, batch).points.clear()
+    return batch
+
+
+def read_store(store: Store, name: str, trials: bool = True) -> Batch:
+    for experiment in store.experiments(name):
+        return Batch(
+            from_tags(SweepRecord, experiment.tags),
+            read_configurations(store, experiment.id).records,
+            read_trials(store, experiment.id).records if trials else {},
+        )
+    return Batch()
+
+
+def merge(stored: Batch, waiting: Batch) -> Batch:
+    """What the store will hold once the outbox is delivered."""
+    trials = dict(stored.trials)
+    for key, trial in waiting.trials.items():
+        if key not in trials or trials[key].attempt == trial.attempt or not is_result(trials[key]):
+            trials[key] = trial
+    return Batch(waiting.sweep or stored.sweep, stored.configurations | waiting.configurations, trials)
+
+
+def find_run(run_id: str, out: Path, uri: str | None) -> tuple[ConfigurationRecord, TrialRecord | None]:
+    """A trial with its configuration, or a configuration alone."""
+    with reaching(out, uri):
+        store = open_store(out, uri)
+        tags, trial = store.run_tags(run_id) or {}, None
+        if tags.get("harness.level") == "trial":
+            tags, trial = store.run_tags(tags[PARENT]) or {}, from_tags(TrialRecord, tags)
+    if not (configuration := from_tags(ConfigurationRecord, tags)):
+        raise InputError(f"{describe(out, uri)} has no run of this harness with the id {run_id!r}")
+    return configuration, trial

@@ -1,0 +1,86 @@
+"""What the harness needs of an MLflow store, and which store a command means."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+from urllib.parse import unquote
+
+from harness.errors import InputError
+from harness.records import Point
+
+
+class Experiment(NamedTuple):
+    id: str
+    name: str
+    tags: dict[str, str]
+    deleted: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """The state that an MLflow run should be brought to."""
+
+    name: str
+    status: str
+    started_ms: int
+    ended_ms: int | None
+    params: Mapping[str, str]
+    tags: Mapping[str, str]
+    points: Sequence[Point]
+
+
+class Store(Protocol):
+    """Every write but `create_run` can be repeated without harm."""
+
+    def experiments(self, name: str | None = None) -> list[Experiment]: ...
+    def open_experiment(self, name: str) -> Experiment:
+        """Create it, or restore it if it was deleted."""
+
+    def tag_experiment(self, experiment: str, key: str, value: str | None) -> None: ...
+    def runs(self, experiment: str, level: str) -> dict[str, dict[str, str]]:
+        """The record and parent tags of a level's active runs, by run id."""
+
+    def run_tags(self, run: str) -> dict[str, str] | None: ...
+    def curves(self, runs: Sequence[str], name: str) -> dict[str, list[tuple[int, float]]]: ...
+    def files(self, run: str, scratch: Path) -> Path:
+        """A folder with the run's artifacts, to be read only."""
+
+    def transaction(self, experiment: str) -> AbstractContextManager[object]: ...
+    def create_run(self, experiment: str, run: Run, tags: Mapping[str, str]) -> str: ...
+    def update_run(self, run_id: str, run: Run) -> None: ...
+    def tag_run(self, run_id: str, key: str, value: str) -> None: ...
+    def delete_run(self, run_id: str) -> None: ...
+    def add_files(self, run_id: str, folder: Path) -> None: ...
+
+
+def redact(text: str) -> str:
+    """`text` without the user names, passwords and query strings of its URIs."""
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"(?<=://)\S*@", "", text))
+
+
+def sqlite_file(out: Path, uri: str | None) -> Path | None:
+    """The database that `--out` and `--tracking-uri` mean, unless they mean a server."""
+    if not uri:
+        return out.absolute() / "mlflow.db"
+    if uri.startswith("sqlite:///"):
+        return Path(unquote(uri.removeprefix("sqlite:///"))).absolute()
+    if not re.match(r"https?://[^/\s]|databricks", uri):
+        raise InputError(f"a tracking URI starts with http://, https:// or sqlite:///, got {redact(uri)!r}")
+    return None
+
+
+def describe(out: Path, uri: str | None) -> str:
+    return str(sqlite_file(out, uri) or redact(uri or "").rstrip("/"))
+
+
+def open_store(out: Path, uri: str | None) -> Store:
+    if file := sqlite_file(out, uri):
+        from harness.tracking.sqlite import SqliteStore
+
+        return SqliteStore(file)
+    from harness.tracking.server import ServerStore
+
+    return ServerStore(uri or "")

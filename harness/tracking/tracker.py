@@ -1,0 +1,146 @@
+"""One sweep's connection to MLflow: what is known already, and the thread that empties the outbox."""
+
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from harness.errors import InputError
+from harness.records import now_ms
+from harness.tracking import reading
+from harness.tracking.lease import Lease, Taken
+from harness.tracking.outbox import Batch, Outbox
+from harness.tracking.store import describe, open_store, sqlite_file
+from harness.tracking.writer import Writer
+
+PATIENCE_S = 8  # how long the end of a command waits for a store that keeps failing
+
+
+class Tracker:
+    """Holds the sweep's lock. `known` has every record so far, delivered or not."""
+
+    def __init__(self, out: Path, uri: str | None, name: str) -> None:
+        self._out, self._uri, self._name = out, uri, name
+        self._folder = reading.outbox_folder(out, uri, name)
+        self._lock = FileLock(self._folder.with_suffix(".lock"), blocking=False)
+        self._writer: Writer | None = None
+        self._closing, self._abandoned = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._keep_delivering, daemon=True)
+        self.problem: Exception | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise Taken(f"the sweep {self._name!r} is already running in {self._out}") from None
+        try:
+            self._store = open_store(self._out, self._uri)
+            self._lease = Lease(self._store, self._name, self._out)
+            self.outbox = Outbox(self._folder)
+            self.known = reading.merge(self._stored(), reading.read_outbox(self._folder))
+            self._close_abandoned_runs()
+        except BaseException:
+            self._lock.release()
+            raise
+        self._thread.start()
+        return self
+
+    def _stored(self) -> Batch:
+        file = sqlite_file(self._out, self._uri)
+        if file and not file.exists():  # the thread creates it, while the sweep gets going
+            return Batch()
+        try:
+            with reading.reaching(self._out, self._uri):
+                self._connect()
+                return reading.read_store(self._store, self._name)
+        except reading.Unreachable as error:
+            if file:
+                raise
+            self.problem = error
+            print(f"warning: {error}. Results wait in the outbox until it answers.", file=sys.stderr)
+            return Batch()
+
+    def _connect(self) -> Writer:
+        if not self._writer:
+            self._lease.take(self._store.open_experiment(self._name).id)
+            self._writer = Writer(self._store, self._name)
+        return self._writer
+
+    def _close_abandoned_runs(self) -> None:
+        """We hold the lock, so whatever is still running belongs to a command that was killed."""
+        configurations, trials = self.known.configurations, self.known.trials
+        if self.known.sweep is None:
+            return
+        self.outbox.sweep = self.known.sweep
+        for key, record in configurations.items():
+            if record.outcome == "running":
+                outcomes = dict(record.outcomes)
+                outcomes["interrupted"] = outcomes.pop("running", 0)
+                configurations[key] = replace(
+                    record, outcome="interrupted", outcomes=outcomes, changed_ms=now_ms()
+                )
+                self.outbox.append(configurations[key])
+        for key, trial in trials.items():
+            if trial.outcome == "running" and trial.configuration in configurations:
+                trials[key] = replace(trial, outcome="interrupted", ended_ms=now_ms())
+                self.outbox.append(configurations[trial.configuration], trials[key])
+
+    def _keep_delivering(self) -> None:
+        working = time.monotonic()
+        while not self._abandoned.is_set():
+            last_round = self._closing.is_set()
+            try:
+                segments = self.outbox.seal()
+                writer = self._connect()
+                self._lease.renew(writer.experiment)
+                for segment in segments:
+                    writer.deliver(self.outbox, segment)
+                    self._lease.renew(writer.experiment)
+                    self.problem, working = None, time.monotonic()
+                if last_round:
+                    self._lease.release(writer.experiment)
+                    self.outbox.remove()
+                    return
+                self.problem = None
+            except Exception as error:
+                self._writer, self.problem = None, error
+                if last_round and time.monotonic() - working > PATIENCE_S:
+                    return
+                time.sleep(1)
+            if not last_round:
+                working = time.monotonic()
+            self._closing.wait(0.5)
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._closing.set()
+        try:
+            self._thread.join(3)
+            if self._thread.is_alive():
+                print("Delivering the outbox to MLflow. Ctrl-C leaves the rest for later.", file=sys.stderr)
+                self._thread.join()
+        finally:
+            self._abandoned.set()
+            self._lock.release()
+            if self.outbox.seal():
+                cause = f" ({reading.reason(self.problem)})" if self.problem else ""
+                print(
+                    f"warning: not everything has reached MLflow at {describe(self._out, self._uri)}{cause}. "
+                    f"It is kept in the outbox, {self._folder}, and the next `harness run` or "
+                    "`harness results` of this sweep delivers it.",
+                    file=sys.stderr,
+                )
+
+
+def deliver_leftovers(out: Path, uri: str | None, name: str) -> None:
+    """Deliver what a killed or disconnected command left, unless the sweep is running now."""
+    if reading.outbox_folder(out, uri, name).is_dir():
+        with suppress(InputError, OSError), Tracker(out, uri, name):
+            pass
