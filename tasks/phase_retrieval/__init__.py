@@ -1,0 +1,1 @@
+"""Fourier phase retrieval after Işıl, Oktem and Koç, "Deep iterative reconstruction for phase retrieval"."""

@@ -1,0 +1,48 @@
+"""Network weights as safetensors files: a folder of dnn1, dnn2 and denoiser.safetensors."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from phase_retrieval.network import FIRST_KERNEL, Weights
+from phase_retrieval.unet import UNet
+
+SHIPPED = Path(__file__).with_name("pretrained")
+INPUTS = {"dnn1": 1, "dnn2": 1, "denoiser": 2}  # the denoiser also takes the noise level
+
+
+def file_name(network: str) -> str:
+    return f"{network}.safetensors"
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    save_file(weights, path)
+
+
+def load_weights(folder: Path, network: str) -> Weights:
+    """Read one network, of any width, and check it against the U-net."""
+    path = folder / file_name(network)
+    if not path.is_file():
+        raise ValueError(f"weights must be a folder that holds {path.name}, got {folder}")
+    try:
+        weights = load_file(path)
+    except SafetensorError as error:
+        raise ValueError(f"cannot read {path} as safetensors (pickles are never loaded): {error}") from None
+    first = weights.get(FIRST_KERNEL, torch.empty(0))
+    if first.ndim != 4 or not first.numel():
+        raise ValueError(f"weights must hold the U-net's 4-D kernel {FIRST_KERNEL}, got none in {path}")
+    with torch.device("meta"):
+        expected = UNet(len(first), INPUTS[network]).state_dict()
+    for key in [*expected, *weights]:
+        want, got = (
+            tuple(tensors[key].shape) if key in tensors else "absent" for tensors in (expected, weights)
+        )
+        if want != got:
+            raise ValueError(
+                f"in a {network} of width {len(first)}, {key} must be {want}, got {got} in {path}"
+            )
+        if not weights[key].float().isfinite().all():
+            raise ValueError(f"weights must be finite, got NaN or infinity in {key} of {path}")
+    return weights
