@@ -32,11 +32,12 @@ class Params(BaseModel):
 
 @dataclass(frozen=True)
 class Metric:
-    """Which way is better, the unit to print, and the change that is too small to matter."""
+    """Which way is better, the unit, the change too small to matter, and a factor for printed tables."""
 
     best: Literal["min", "max"]
     unit: str = ""
     tolerance: float | None = None
+    scale: float = 1
 
     def __post_init__(self) -> None:
         if self.best not in ("min", "max"):
@@ -52,7 +53,7 @@ MEASURED = {"runtime_s": Metric("min", "s"), "peak_memory_mb": Metric("min", "MB
 
 
 def is_cost(name: str, declared: Mapping[str, Metric]) -> bool:
-    """A metric that wasn't declared goes by the one that it is a part of, as psnr/natural, or by its ending."""
+    """An undeclared metric goes by the one that it is a part of (psnr/natural), or by its ending."""
     metric = declared.get(name) or declared.get(name.partition("/")[0])
     return bool(metric and metric.is_cost) or name.partition("/")[0].endswith(("_s", "_ms", "_mb"))
 

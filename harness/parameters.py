@@ -85,7 +85,8 @@ def explain(error: ValidationError) -> str:
         keys = where[:1] + [key for key in where[1:] if not re.fullmatch(r"int|float|str|.*[\[-].*", key)]
         return f"{'.'.join(keys)}: {rule}" if keys else rule
 
-    first_of_each = {problem["loc"][:1]: problem for problem in reversed(error.errors())}
+    causes = [problem for problem in error.errors() if problem["type"] != "default_factory_not_called"]
+    first_of_each = {problem["loc"][:1]: problem for problem in reversed(causes)}
     return "\n".join(map(line, reversed(first_of_each.values())))
 
 

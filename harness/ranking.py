@@ -27,7 +27,7 @@ def statistics(values: Sequence[float]) -> dict[str, float]:
 def summarise(
     record: ConfigurationRecord, trials: Iterable[TrialRecord], missing: Mapping[Outcome, int]
 ) -> ConfigurationRecord:
-    """`record` with the statistics of its finished trials or, if it was pruned, of its trials at that rung."""
+    """`record` with the statistics of its finished trials or, if it was pruned, of them all at that rung."""
     trials = list(trials)
     outcomes = Counter(trial.outcome for trial in trials) + Counter(missing)
     outcome = "running" if outcomes["running"] else next(name for name in SEVERITY if outcomes[name])

@@ -37,8 +37,16 @@ class Standings:
         return list(dict.fromkeys([*self.sweep.objectives, *declared, *present]))
 
     def heading(self, metric: str) -> str:
-        unit = self.sweep.metrics.get(metric, {}).get("unit")
-        return f"{metric} ({unit})" if unit else metric
+        unit, scale = self.sweep.metrics.get(metric, {}).get("unit"), self.scale(metric)
+        factor = "" if scale == 1 else " ×" + f"{scale:g}".replace("e+0", "e")
+        return metric + factor + (f" ({unit})" if unit else "")
+
+    def scale(self, metric: str) -> float:
+        return float(self.sweep.metrics.get(metric, {}).get("scale", 1))
+
+    def shown(self, record: ConfigurationRecord, metric: str) -> dict[str, float]:
+        """A metric's statistics, scaled as its heading says."""
+        return {name: value * self.scale(metric) for name, value in record.metrics.get(metric, {}).items()}
 
     def rows(self) -> list[dict[str, Any]]:
         """What `--format json` prints."""

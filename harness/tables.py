@@ -21,7 +21,7 @@ def number(value: float) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
-def with_spread(statistics: Mapping[str, float] | None, seeds: int) -> str:
+def with_spread(statistics: Mapping[str, float], seeds: int) -> str:
     if not statistics:
         return ""
     spread = float(f"{statistics['std']:.2g}")
@@ -77,7 +77,7 @@ def terminal_table(standings: Standings, limit: int | None = None, metrics: Sequ
         ["#", *places],
         *([name, *parameter_column(records, name)] for name in standings.varying()),
         *(
-            [standings.heading(name), *(with_spread(r.metrics.get(name), r.seeds) for r in records)]
+            [standings.heading(name), *(with_spread(standings.shown(r, name), r.seeds) for r in records)]
             for name in metrics
         ),
         ["seeds", *(str(record.seeds) for record in records)],

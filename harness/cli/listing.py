@@ -43,7 +43,10 @@ def _describe(reference: str) -> str:
     task = load_task(reference, Path.cwd()).task
     rows = [["parameter", "default", "values", "description"]]
     for name, field in task.params.model_fields.items():
-        default = "(required)" if field.is_required() else field.get_default(call_default_factory=True)
+        if field.is_required() or field.default_factory_takes_validated_data:
+            default = "(required)" if field.is_required() else "(depends)"
+        else:
+            default = field.get_default(call_default_factory=True)
         kinds = (
             "null" if k is type(None) else getattr(k, "__name__", str(k)) for k in accepts(task.params, name)
         )

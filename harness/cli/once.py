@@ -28,7 +28,8 @@ def once(
 
     arguments = list(arguments or [])
     if replay and task and "=" in task:
-        task, arguments = None, [task, *arguments]
+        arguments.insert(0, task)
+        task = None
     given: dict[str, Any] = {}
     configuration = trial = None
     if replay:

@@ -42,7 +42,7 @@ class Agenda:
 
     def _ladder(self) -> Ladder | None:
         prune = self._plan.sweep.prune
-        return prune and Ladder(prune, next(iter(self._sweep.objectives.values())))
+        return Ladder(prune, next(iter(self._sweep.objectives.values()))) if prune else None
 
     def _begin_searches(self) -> None:
         from harness.running.search import Search
@@ -69,7 +69,7 @@ class Agenda:
         if stored and not record.cell:  # a search can be continued after a grid has used its points
             record.cell, record.number = stored.cell, stored.number
         ledger = self.open[record.key] = Ledger(
-            record, stored, seeds, ladder and Climb(ladder, len(seeds)), self._outbox
+            record, stored, seeds, Climb(ladder, len(seeds)) if ladder else None, self._outbox
         )
         trials = [self._known.trials.pop(f"{record.key}/{seed}", None) for seed in seeds]
         ledger.reuse([trial for trial in trials if trial], self._plan.objectives, self.pruning)

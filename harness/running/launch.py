@@ -134,7 +134,8 @@ def _sum_up(plan: Plan, agenda: Agenda, coordinator: Coordinator, interrupted: b
         _say(f"note: {note}")
     if plan.sweep.prune and coordinator.outcomes["finished"] and not coordinator.rungs:
         _say(
-            f"note: nothing could be pruned: no trial reported {plan.objectives[0]} at step {plan.sweep.prune.grace} or later"
+            f"note: nothing was pruned, as no trial reported {plan.objectives[0]} "
+            f"at step {plan.sweep.prune.grace} or later"
         )
     if coordinator.outcomes:
         _say(", ".join(f"{count} {outcome}" for outcome, count in coordinator.outcomes.items()))

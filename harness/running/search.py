@@ -66,7 +66,7 @@ class Search:
 
     def _point_of(self, record: ConfigurationRecord) -> dict[str, Any] | None:
         """Where an earlier configuration lies, if it is still inside the space."""
-        point = {}
+        point: dict[str, Any] = {}
         for name, axis in self._plan.sweep.search.items():
             value, distribution = record.given.get(name), self._space[name]
             if axis.choices and value in axis.choices:

@@ -35,7 +35,7 @@ class Plan:
     def __init__(self, file: str, sweep: Sweep, loaded: LoadedTask, out: Path) -> None:
         self.file, self.sweep, self.loaded = file, sweep, loaded
         self._preflight = Preflight(loaded, out)
-        grids = sweep.grid + (sweep.then.grid + [sweep.then.params] if sweep.then else [])
+        grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
         self.swept = list(dict.fromkeys([*itertools.chain(*grids), *sweep.search]))
         self.whole = {name for name in sweep.search if self._is_whole(name, sweep.search[name])}
         cells = {cell.key: cell for cell in map(self._cell, combinations(sweep.grid))}

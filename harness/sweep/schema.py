@@ -114,7 +114,7 @@ class Prune(Section):
 
 
 class Resources(Section):
-    cpu: Real = Field(1, ge=0.001)
+    cpu: Real = Field(default=1, ge=0.001)
     gpu: Annotated[Real, Field(ge=0)] | Literal["auto"] = 0
 
     @field_validator("gpu")

@@ -31,7 +31,7 @@ def check_format(version: object, what: str) -> None:
         )
 
 
-def to_tags(record: Record) -> dict[str, str]:
+def to_tags(record: TrialRecord | ConfigurationRecord | SweepRecord) -> dict[str, str]:
     """The exact record, as JSON. MLflow's own fields would lose types and infinities."""
     encoded = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
     pieces = (encoded[start : start + TAG_LENGTH] for start in range(0, len(encoded), TAG_LENGTH))

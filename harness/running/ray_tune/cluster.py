@@ -40,7 +40,7 @@ def usable_cpus() -> int:
 
 @contextmanager
 def privately() -> Iterator[None]:
-    """Ray nodes started inside listen on loopback, need a token and contact nothing. Enter before importing Ray."""
+    """Nodes started inside listen on loopback, need a token and contact nothing. Enter before `import ray`."""
     # A token for this process and its children alone, so that Ray writes none into the user's home.
     os.environ.update(ALWAYS | PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32))
     from ray._private.node import Node

@@ -41,7 +41,7 @@ class _Actors(RayActorManager):
 
 
 class _PlainClasses:
-    """Tune gives its actors a runtime environment, which rules out the workers that Ray has started already."""
+    """Tune gives its actors a runtime environment, which rules out the workers that Ray has prestarted."""
 
     actor = ray.remote(HarnessTrainable)
 
@@ -55,7 +55,7 @@ class Runner(TuneController):
     def __init__(self, setting: Setting, request: nodes.Request, timeout: float | None, folder: str) -> None:
         register_trainable("harness", HarnessTrainable)
         self._messages: list[tuple[str, Message]] = []
-        self._jobs: dict[str, Trial] = {}
+        self._jobs: dict[str, Any] = {}
         self._allowance: dict[str, float] = {}  # seconds left before the timeout
         self._asked: dict[str, float] = {}  # when a trial that is computing was last heard from
         self._timeout, self._request = timeout, request
@@ -65,7 +65,7 @@ class Runner(TuneController):
         super().__init__(
             search_alg=_OpenEnded(),
             scheduler=FIFOScheduler(),
-            storage=StorageContext(folder, "sweep"),
+            storage=StorageContext(folder, "sweep", trial_dir_name="trial"),
             reuse_actors=True,
         )
         self._actor_manager = _Actors(PlacementGroupResourceManager())
@@ -98,7 +98,7 @@ class Runner(TuneController):
             placement_group_factory=self._bundle,
             _setup_default_resource=False,
         )
-        self._jobs[name].relative_logdir = self._jobs[name].storage.trial_dir_name = "trial"
+        self._jobs[name].relative_logdir = "trial"  # one folder for all: nothing is written to it
         self.add_trial(self._jobs[name])
 
     def answer(self, name: str, carry_on: bool) -> None:

@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("lab")
+
+from lab import Lab  # noqa: E402
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    file = tmp_path_factory.mktemp("empty") / "mlflow.db"
+    subprocess.run([sys.executable, "-m", "harness.tracking.new_database", file], check=True)
+    return file
+
+
+@pytest.fixture
+def lab(tmp_path, empty_database):
+    return Lab(tmp_path / "lab", empty_database)

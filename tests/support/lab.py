@@ -1,0 +1,94 @@
+"""A folder in which a test uses the product as a user does: through the command, and MLflow's own client."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
+for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+    os.environ.pop(inherited, None)
+
+HARNESS = [sys.executable, "-P", "-m", "harness"]
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result
+
+
+class Lab:
+    def __init__(self, folder, empty_database=None):
+        self.folder, self.out = folder, folder / "harness-out"
+        self.env, self.uri = {}, None
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(Path(__file__).with_name("toys.py"), folder)
+        if empty_database:  # MLflow takes seconds to make one
+            self.out.mkdir()
+            shutil.copy(empty_database, self.out)
+
+    def sweep(self, task="bowl", **keys):
+        (self.folder / "s.yaml").write_text(json.dumps({"task": f"./toys.py:{task}", **keys}))
+
+    def start(self, *arguments, **options):
+        env = os.environ | self.env | ({"MLFLOW_TRACKING_URI": self.uri} if self.uri else {})
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([*HARNESS, *map(str, arguments)], cwd=self.folder, env=env, **pipes | options)
+
+    def finish(self, process, code=0):
+        try:
+            stdout, stderr = process.communicate(timeout=400)
+        finally:
+            process.kill()
+        assert process.returncode == code, stdout + stderr
+        assert code == 3 or "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(process.args, code, stdout, stderr)
+
+    def harness(self, *arguments, code=0):
+        return self.finish(self.start(*arguments), code)
+
+    def run(self, *arguments, code=0):
+        return self.harness("run", "s.yaml", *arguments, code=code)
+
+    def results(self, *arguments, name="s"):
+        return json.loads(self.harness("results", name, "--format", "json", *arguments).stdout)
+
+    def calls(self, kind="trial"):
+        log = self.folder / "calls.log"
+        lines = log.read_text().splitlines() if log.exists() else []
+        return Counter(line.removeprefix(f"{kind} ") for line in lines if line.startswith(kind))
+
+    @property
+    def client(self):
+        from mlflow import MlflowClient
+
+        return MlflowClient(self.uri or f"sqlite:///{self.out}/mlflow.db")
+
+    def runs(self, level="trial", name="s"):
+        experiment = self.client.get_experiment_by_name(name).experiment_id
+        return self.client.search_runs([experiment], f"tags.`harness.level` = '{level}'", max_results=50_000)
+
+    def curve(self, run, name="loss"):
+        history = self.client.get_metric_history(run.info.run_id, name)
+        return sorted((point.step, point.value) for point in history)
+
+    def snapshot(self, name="s"):
+        """Every trial's curve, having checked that each has exactly one run, finished, under its parent."""
+        parents = {run.info.run_id: run for run in self.runs("configuration", name)}
+        assert {run.info.status for run in parents.values()} == {"FINISHED"}
+        curves = {}
+        for run in self.runs(name=name):
+            key = run.data.params["x"], run.data.params["seed"]
+            assert key not in curves
+            assert (run.info.status, run.data.tags["harness.outcome"]) == ("FINISHED", "finished")
+            assert parents[run.data.tags["mlflow.parentRunId"]].data.params["x"] == key[0]
+            curves[key] = self.curve(run)
+        assert len(parents) == len({x for x, _ in curves})
+        return curves
