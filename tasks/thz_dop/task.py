@@ -117,9 +117,9 @@ def write_outputs(estimate: Estimate, truth: Maps | None, objective: Objective, 
 
 @task(
     metrics={
-        "loss": Metric(best="min"),
-        "best_loss": Metric(best="min"),
-        "regularized_loss": Metric(best="min"),
+        "loss": Metric(best="min", scale=1e6),
+        "best_loss": Metric(best="min", scale=1e6),
+        "regularized_loss": Metric(best="min", scale=1e6),
         "rmse_amplitude": Metric(best="min"),
         "rmse_depth": Metric(best="min", unit="samples"),
         "rmse_width": Metric(best="min", unit="1/samples"),
