@@ -6,6 +6,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("lab")
 
+import services  # noqa: E402
 from lab import Lab  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -22,3 +23,15 @@ def empty_database(tmp_path_factory):
 @pytest.fixture
 def lab(tmp_path, empty_database):
     return Lab(tmp_path / "lab", empty_database)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A real `mlflow server` on PostgreSQL, with proxied artifacts."""
+    if not services.postgres_programs():
+        pytest.skip("needs PostgreSQL's server programs (initdb, pg_ctl)")
+    with services.postgres() as database:
+        server = services.MlflowServer(database, tmp_path_factory.mktemp("server"))
+        server.start()
+        yield server
+        server.kill()

@@ -101,7 +101,7 @@ def _run_on_ray(
 
     with connect(address):
         from harness.running.ray_tune import nodes
-        from harness.running.ray_tune.runner import tune
+        from harness.running.ray_tune.runner import Runner
 
         with blaming(plan.file):
             request = nodes.request_for(plan.sweep.resources)
@@ -109,10 +109,8 @@ def _run_on_ray(
         if address:
             nodes.check_nodes(request, [marker, *plan.inputs])
         setting = Setting(plan.loaded.reference, _sources(plan.loaded), Path.cwd(), marker, plan.sweep.prune)
-        with (
-            tune(setting, request, plan.sweep.timeout) as runner,
-            progress(sweep, agenda, coordinator) as shown,
-        ):
+        runner = Runner(setting, request, plan.sweep.timeout)  # its actors end when Ray disconnects
+        with progress(sweep, agenda, coordinator) as shown:
             while not (signals or coordinator.hopeless) and coordinator.step(runner, "GPU" in request):
                 shown.update(tracker.problem is not None)
 

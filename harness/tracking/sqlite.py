@@ -5,6 +5,7 @@ takes seconds to import, so rows go in directly, a batch to a transaction.
 """
 
 import math
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -27,6 +28,7 @@ from harness.tracking.store import Experiment, Run
 class SqliteStore:
     def __init__(self, file: Path) -> None:
         self._file = file
+        self._environment = dict(os.environ)  # as it is before Ray starts
 
     @cached_property
     def _db(self) -> sqlite3.Connection:
@@ -100,7 +102,9 @@ class SqliteStore:
     def _create_tables(self) -> None:
         """In a process of its own, which takes the other core while Ray starts."""
         command = [sys.executable, "-P", "-m", "harness.tracking.new_database", str(self._file)]
-        made = subprocess.run(command, capture_output=True, text=True, start_new_session=True)
+        made = subprocess.run(
+            command, capture_output=True, text=True, env=self._environment, start_new_session=True
+        )
         if made.returncode:
             raise OSError(f"{self._file} can't be created: {made.stderr.strip().rpartition(chr(10))[2]}")
 

@@ -4,14 +4,15 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-import psutil
-
 from harness.errors import InputError
+from harness.running.ray_tune import watchdog
 
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -40,7 +41,7 @@ def usable_cpus() -> int:
 
 @contextmanager
 def privately() -> Iterator[None]:
-    """Nodes started inside listen on loopback, need a token and contact nothing. Enter before `import ray`."""
+    """Nodes started inside stay on loopback, need a token and contact nothing. Enter before `import ray`."""
     # A token for this process and its children alone, so that Ray writes none into the user's home.
     os.environ.update(ALWAYS | PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32))
     from ray._private.node import Node
@@ -72,13 +73,25 @@ def connect(address: str | None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def watched_folder() -> Iterator[str]:
+    """A folder for Ray. It and the processes started inside are gone at the end, even after a SIGKILL."""
+    # Ray's socket paths must fit in about 100 bytes, which a long TMPDIR doesn't allow.
+    folder = tempfile.mkdtemp(prefix="ray", dir=None if len(tempfile.gettempdir()) < 16 else "/tmp")
+    command = [sys.executable, "-P", watchdog.__file__, folder]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True),
+        patch.dict(os.environ, {watchdog.MARK: folder}),
+    ):
+        yield folder
+
+
 def _start(stack: ExitStack) -> None:
     import ray
 
-    # Ray's socket paths must fit in about 100 bytes, which a long TMPDIR doesn't allow.
-    parent = None if len(tempfile.gettempdir()) < 16 else "/tmp"
-    folder = stack.enter_context(tempfile.TemporaryDirectory("", "ray", parent, ignore_cleanup_errors=True))
-    stack.callback(_stop, folder)
+    folder = stack.enter_context(watched_folder())
+    stack.enter_context(patch("ray._private.node.Node.kill_all_processes"))  # the watchdog is quicker
+    stack.callback(ray.shutdown)
     ray.init(
         "local",
         num_cpus=usable_cpus(),
@@ -88,22 +101,6 @@ def _start(stack: ExitStack) -> None:
         logging_level=logging.ERROR,
         _temp_dir=folder,
     )
-
-
-def _stop(folder: str) -> None:
-    """Nothing of a private Ray needs saving, and its graceful shutdown takes seconds and leaves agents."""
-    import ray
-
-    ours = []
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(folder in argument for argument in child.cmdline()):
-                ours += [child, *child.children(recursive=True)]
-    with patch("ray._private.node.Node.kill_all_processes"):
-        ray.shutdown()
-    for process in ours:
-        with suppress(psutil.Error):
-            process.kill()
 
 
 def _join(address: str) -> None:

@@ -4,10 +4,7 @@
 as a sweep grows. Here the outbox is the record, and the controller forgets a trial once it has ended.
 """
 
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import ray
@@ -52,7 +49,7 @@ class _PlainClasses:
 class Runner(TuneController):
     """Runs jobs as Tune trials on reused actors, and turns what happens to them into messages."""
 
-    def __init__(self, setting: Setting, request: nodes.Request, timeout: float | None, folder: str) -> None:
+    def __init__(self, setting: Setting, request: nodes.Request, timeout: float | None) -> None:
         register_trainable("harness", HarnessTrainable)
         self._messages: list[tuple[str, Message]] = []
         self._jobs: dict[str, Any] = {}
@@ -65,7 +62,9 @@ class Runner(TuneController):
         super().__init__(
             search_alg=_OpenEnded(),
             scheduler=FIFOScheduler(),
-            storage=StorageContext(folder, "sweep", trial_dir_name="trial"),
+            storage=StorageContext(
+                ray._private.worker.global_worker.node.get_session_dir_path(), "sweep", trial_dir_name="trial"
+            ),
             reuse_actors=True,
         )
         self._actor_manager = _Actors(PlacementGroupResourceManager())
@@ -166,10 +165,3 @@ class Runner(TuneController):
         for group in (self._live_trials, self._stopped_trials, self._failed_trials):
             group.discard(trial)
         self._trials.remove(trial)
-
-
-@contextmanager
-def tune(setting: Setting, request: nodes.Request, timeout: float | None) -> Iterator[Runner]:
-    """The actors belong to this job, so Ray ends them when it disconnects."""
-    with tempfile.TemporaryDirectory(prefix="harness-tune-") as folder:
-        yield Runner(setting, request, timeout, folder)

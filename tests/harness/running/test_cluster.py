@@ -1,0 +1,85 @@
+"""A real three-node Ray cluster on loopback, with logical GPUs."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from lab import wait_for
+from services import RayCluster, free_port
+
+NODE = {"num_cpus": 2, "num_gpus": 1}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with RayCluster(NODE, NODE, NODE) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def lab(lab, cluster):
+    lab.env = cluster.env | {"RAY_ADDRESS": cluster.address}
+    return lab
+
+
+def test_gpus_are_honoured_whole_and_in_fractions(lab, cluster):
+    (lab.folder / "gpu.py").write_text("""
+import os, time
+from toys import Bowl, note
+from harness import Metric, task
+@task(metrics={"loss": Metric("min")})
+def gpu(params: Bowl, ctx):
+    import ray
+    note(f"gpu {ray.get_runtime_context().get_assigned_resources()['GPU']} {os.environ['CUDA_VISIBLE_DEVICES']}")
+    time.sleep(1)
+    return {"loss": os.getpid()}
+""")
+    for gpu, share, slots in [("auto", 1.0, 3), (0.5, 0.5, 6)]:
+        (lab.folder / "s.yaml").write_text(
+            f"task: gpu.py\nname: g{gpu}\nseeds: 12\nresources: {{gpu: {gpu}}}"
+        )
+        lab.run()
+        assert lab.calls("gpu")[f"{share} 0"] == 12
+        assert len({run.data.metrics["loss"] for run in lab.runs(name=f"g{gpu}")}) <= slots
+    assert "the nodes have cpu: 2, gpu: 1" in lab.run("resources.gpu=2", "name=two", code=2).stderr
+
+
+def test_a_wrong_token_or_address_is_a_clear_error(lab):
+    lab.sweep()
+    assert "can't join" in lab.run("--address", f"127.0.0.1:{free_port()}", code=2).stderr
+    lab.env["RAY_AUTH_TOKEN"] = "wrong"
+    assert "can't join" in lab.run(code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        {"task": "phase_retrieval", "params": {"size": 64, "limit": 2, "m": 20, "n": 3000}},
+        {"task": "thz_dop", "params": {"size": 32, "network": "unet", "iterations": 40}},
+    ],
+    ids=lambda sweep: sweep["task"],
+)
+def test_the_shipped_tasks_use_every_node_and_a_shared_server(lab, cluster, server, sweep):
+    lab.uri = server.uri
+    keys = {"name": sweep["task"], "seeds": 9, "resources": {"gpu": "auto"}}
+    (lab.folder / "s.yaml").write_text(json.dumps(sweep | keys))
+    lab.run()
+    runs = lab.runs(name=sweep["task"])
+    assert Counter(run.info.status for run in runs) == {"FINISHED": 9}
+    assert {run.data.tags["harness.node"] for run in runs} == set(cluster.nodes)
+    assert all(lab.client.list_artifacts(run.info.run_id) for run in runs)
+
+
+def test_a_node_is_lost_and_another_joins(lab, cluster):
+    lab.sweep("walk", params={"steps": 12, "pause": 0.25}, grid={"x": list(range(15))}, resources={"gpu": 1})
+    driver = lab.start("run", "s.yaml")
+    wait_for(lambda: "3.0 0 4" in lab.calls("step"))
+    cluster.ask(remove=cluster.nodes.pop())
+    cluster.nodes.append(cluster.add(**NODE))
+    lab.finish(driver)
+    curves = lab.snapshot()
+    assert len(curves) == 15 and all([step for step, _ in c] == list(range(12)) for c in curves.values())
+    assert len({round(curve[-1][1] - float(x), 9) for (x, _), curve in curves.items()}) == 1
+    assert cluster.nodes[-1] in {run.data.tags["harness.node"] for run in lab.runs()}
+    assert lab.calls("step").total() <= 15 * 12 + 1
