@@ -30,6 +30,8 @@ class TrialRecord:
     ended_ms: int | None = None
     outcome: Outcome = "running"
     metrics: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, int] = field(default_factory=dict)  # the last step of each
+    pictures: list[str] = field(default_factory=list)
     pruning: str = ""  # a hash of the objective and the settings that `rungs` go by
     rungs: list[tuple[int, float]] = field(default_factory=list)  # step and objective at each rung reached
     stopped: bool = False  # at the last of them
@@ -75,10 +77,14 @@ class SweepRecord:
     plan: str
     objectives: dict[str, Literal["min", "max"]]
     metrics: dict[str, dict[str, Any]]  # each declared Metric's fields
-    swept: list[str]
+    levels: dict[str, list[str]]  # each swept parameter, with its text values in the order of the file
+    seeds: list[int]
     task: str
+    source: str
     size: int  # configurations planned, at most
     provenance: dict[str, str]
+    complete: bool = False
+    table: dict[str, Any] = field(default_factory=dict)  # the sweep file's layout for a paper
 
 
 def text(value: Any) -> str:

@@ -28,13 +28,25 @@ class Standings:
         names = dict.fromkeys(name for record in self.records for name in record.params)
         first = self.records[0].params if self.records else {}
         differing = [n for n in names if any(r.params.get(n) != first.get(n) for r in self.records)]
-        return list(dict.fromkeys([*self.sweep.swept, *differing]))
+        return list(dict.fromkeys([*self.sweep.levels, *differing]))
 
     def metrics(self) -> list[str]:
         """Those that some configuration has: the objectives, the task's own in their order, then the rest."""
         present = dict.fromkeys(name for record in self.records for name in record.metrics)
         declared = [name for name in self.sweep.metrics if name in present]
         return list(dict.fromkeys([*self.sweep.objectives, *declared, *present]))
+
+    def headline_metrics(self) -> list[str]:
+        """The objectives, the task's first few metrics and the run time."""
+        declared = [
+            name for name in self.metrics() if name in self.sweep.metrics and name != "peak_memory_mb"
+        ]
+        return list(dict.fromkeys([*self.sweep.objectives, *declared[:3], "runtime_s"]))
+
+    def best(self, metric: str) -> str | None:
+        """A part of a metric, such as psnr/natural, goes the same way as the whole."""
+        declared = self.sweep.metrics.get(metric) or self.sweep.metrics.get(metric.partition("/")[0], {})
+        return declared.get("best")
 
     def heading(self, metric: str) -> str:
         unit, scale = self.sweep.metrics.get(metric, {}).get("unit"), self.scale(metric)
@@ -105,9 +117,7 @@ def load_standings(name: str, out: Path, uri: str | None, every: bool = False) -
             store = open_store(out, uri)
             stored = reading.read_store(store, name, trials=False)
             if not (stored.sweep or waiting.sweep):
-                names = [
-                    e.name for e in store.experiments() if "harness.record.0" in e.tags and not e.deleted
-                ]
+                names = reading.sweep_names(store)
                 raise InputError(f"{describe(out, uri)}: {unknown('sweep', name, names)}")
             if any(experiment.deleted for experiment in store.experiments(name)):
                 raise InputError(

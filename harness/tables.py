@@ -61,14 +61,9 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def terminal_table(standings: Standings, limit: int | None = None, metrics: Sequence[str] = ()) -> str:
-    """By default the objectives, the task's first few metrics and the run time, as mean ± deviation."""
+def terminal_table(standings: Standings, limit: int | None = None) -> str:
+    """Each headline metric as mean ± standard deviation."""
     records, objectives = standings.records[:limit], standings.sweep.objectives
-    if not metrics:
-        present = [name for name in standings.metrics() if name in standings.sweep.metrics]
-        metrics = [
-            name for place, name in enumerate(present) if place < 3 or name in (*objectives, "runtime_s")
-        ]
     front = pareto_front(standings.records, objectives) if len(objectives) > 1 else set()
     places = [
         str(n) + "*" * (r.key in front) if r.outcome == "finished" else "-" for n, r in enumerate(records, 1)
@@ -78,7 +73,7 @@ def terminal_table(standings: Standings, limit: int | None = None, metrics: Sequ
         *([name, *parameter_column(records, name)] for name in standings.varying()),
         *(
             [standings.heading(name), *(with_spread(standings.shown(r, name), r.seeds) for r in records)]
-            for name in metrics
+            for name in standings.headline_metrics()
         ),
         ["seeds", *(str(record.seeds) for record in records)],
         ["status", *map(status, records)],

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from harness.cli import cache, check, listing, once, results, run
+from harness.cli import cache, check, listing, once, report, results, run, ui
 from harness.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(once.once)
 app.command()(results.results)
+app.command()(report.report)
+app.command()(ui.ui)
 app.command("list")(listing.listing)
 app.command()(check.check)
 app.command()(cache.cache)

@@ -37,12 +37,11 @@ def run(
     from harness.running.launch import launch
     from harness.standings import Standings
     from harness.tables import terminal_table
-    from harness.tracking.store import redact
+    from harness.tracking.store import location
 
     ending = launch(plan, out.absolute(), tracking_uri, address)
     print(terminal_table(Standings.of(ending.sweep, ending.records), SHOWN), flush=True)
-    where = [] if out == DEFAULT_OUT else ["--out", str(out)]
-    where += ["--tracking-uri", redact(tracking_uri)] if tracking_uri else []
+    where = location(out, tracking_uri)
     print(f"\nCompare the runs in the MLflow UI: {shlex.join([_command(), 'ui', *where])}", file=sys.stderr)
     raise typer.Exit(ending.code)
 

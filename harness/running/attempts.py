@@ -59,6 +59,10 @@ class Attempt:
         """Record the trial's outcome, and hand its files to the outbox."""
         record = self.record
         vars(record).update(result, ended_ms=now_ms())
+        record.curves = {
+            name: last.step for name, last in self.last.items() if not name.startswith("system/")
+        }
+        record.pictures = sorted(path.stem for path in self.files.glob("*.png"))
         self._hand_over(outbox.files(record.attempt))
         record.error = record.error[-ERROR_LENGTH:]
         self.ledger.done[record.seed] = record

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.records import ConfigurationRecord, SweepRecord
@@ -79,6 +79,8 @@ def launch(plan: Plan, out: Path, uri: str | None, address: str | None, cache: P
         finally:
             with suppress(OSError):
                 coordinator.close()
+                if not coordinator.trials_left():
+                    tracker.outbox.begin(replace(sweep, complete=True))
         for empty in (work, work.parent):
             with suppress(OSError):
                 empty.rmdir()

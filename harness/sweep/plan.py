@@ -36,11 +36,15 @@ class Plan:
         self.file, self.sweep, self.loaded = file, sweep, loaded
         self._preflight = Preflight(loaded, out)
         grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
+        self._grids = grids
         self.swept = list(dict.fromkeys([*itertools.chain(*grids), *sweep.search]))
         self.whole = {name for name in sweep.search if self._is_whole(name, sweep.search[name])}
         cells = {cell.key: cell for cell in map(self._cell, combinations(sweep.grid))}
         self.cells = list(cells.values())
         self.objectives = self._objectives()
+        for name in [*sweep.table.rows, *sweep.table.columns] if sweep.table else ():
+            if name not in loaded.task.params.model_fields:
+                raise InputError(f"table: {unknown('parameter', name, loaded.task.params.model_fields)}")
         later = [self.configuration(given).key for given in self._followers_to_check()]
         definition = sweep.model_dump(include={"budget", "sampler", "seeds", "prune"})
         space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
@@ -82,11 +86,18 @@ class Plan:
             plan=self.key,
             objectives={name: metrics[name].best for name in self.objectives},
             metrics={name: asdict(metric) for name, metric in metrics.items()},
-            swept=self.swept,
+            levels={name: self._levels(name) for name in self.swept},
+            seeds=self.sweep.seeds,
             task=self.loaded.reference,
+            source=self.loaded.source,
+            table=self.sweep.table.model_dump() if self.sweep.table else {},
             size=self.size,
             provenance=provenance,
         )
+
+    def _levels(self, name: str) -> list[str]:
+        values = [value for grid in self._grids if isinstance(grid.get(name), list) for value in grid[name]]
+        return list(dict.fromkeys(text(value) for value in values if not isinstance(value, int | float)))[:50]
 
     def _is_whole(self, name: str, dimension: Dimension) -> bool:
         kinds = accepts(self.loaded.task.params, name)

@@ -27,6 +27,10 @@ def _spelled(value: Any) -> Any:
     return value.text if isinstance(value, Number) else value
 
 
+def _plain(value: Any) -> Any:
+    return value.plain() if isinstance(value, Number) else value
+
+
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
@@ -131,6 +135,22 @@ class Then(Section):
     grid: Grids = [{}]
 
 
+class Published(Section):
+    """Figures from a paper: in each row, parameter values beside METRIC or METRIC.STATISTIC, as printed."""
+
+    source: Text
+    note: Text = ""
+    rows: list[dict[str, Annotated[Any, BeforeValidator(_plain)]]]
+
+
+class Layout(Section):
+    rows: Names = []
+    columns: Names = []
+    metrics: Names = []
+    statistics: Annotated[list[Literal["mean", "min", "max", "std"]], BeforeValidator(_names)] = []
+    published: Published | None = None
+
+
 class Sweep(Section):
     name: Text = Field(min_length=1, max_length=200)
     description: Text = ""
@@ -147,6 +167,7 @@ class Sweep(Section):
     timeout: Annotated[Real, Field(gt=0)] | None = None
     retries: Whole = Field(2, ge=0, le=100)
     then: Then | None = None
+    table: Layout | None = None
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -80,11 +80,15 @@ def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Se
     tags = {
         "harness.level": "trial",
         "harness.configuration": trial.configuration,
+        "harness.label": configuration.label,
+        "harness.source": configuration.source,
         "harness.seed": str(trial.seed),
         "harness.host": trial.host,
         "harness.node": trial.node,
         "harness.device": trial.device,
     }
+    if trial.pictures:
+        tags["mlflow.loggedImages"] = "True"
     if trial.error:
         tags["harness.error"] = trial.error
     params = {"seed": trial.seed, **configuration.params}
@@ -108,6 +112,7 @@ def configuration_run(record: ConfigurationRecord) -> Run:
         "harness.level": "configuration",
         "harness.configuration": record.key,
         "harness.plan": record.plan,
+        "harness.source": record.source,
         "harness.seeds": ", ".join(f"{seeds} {outcome}" for outcome, seeds in record.outcomes.items()),
         "harness.device": record.device,
     }

@@ -28,9 +28,13 @@ class Batch:
     points: dict[str, list[Point]] = field(default_factory=dict)  # by attempt
 
 
+def file_name(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)[:50]
+
+
 def slug(name: str, *more: str) -> str:
-    """A folder name for any sweep name."""
-    return f"{re.sub(r'[^A-Za-z0-9-]+', '_', name)[:40]}-{digest([name, *more])[:8]}"
+    """A folder name that no other sweep has."""
+    return f"{file_name(name)}-{digest([name, *more])[:8]}"
 
 
 def read_segment(path: Path, batch: Batch) -> Batch:

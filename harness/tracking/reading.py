@@ -84,6 +84,12 @@ def _precedence(record: TrialRecord | ConfigurationRecord) -> tuple[bool, int]:
     return True, record.changed_ms
 
 
+def sweep_names(store: Store) -> list[str]:
+    """The most recent first."""
+    found = [e for e in store.experiments() if not e.deleted and from_tags(SweepRecord, e.tags)]
+    return [experiment.name for experiment in sorted(found, key=lambda e: (len(e.id), e.id), reverse=True)]
+
+
 def read_outbox(folder: Path) -> Batch:
     batch = Batch()
     for segment in Outbox(folder).segments():

@@ -76,6 +76,12 @@ def describe(out: Path, uri: str | None) -> str:
     return str(sqlite_file(out, uri) or redact(uri or "").rstrip("/"))
 
 
+def location(out: Path, uri: str | None) -> list[str]:
+    """The options that point another command at the same results."""
+    where = [] if out == Path("harness-out") else ["--out", str(out)]
+    return where + (["--tracking-uri", redact(uri)] if uri else [])
+
+
 def open_store(out: Path, uri: str | None) -> Store:
     if file := sqlite_file(out, uri):
         from harness.tracking.sqlite import SqliteStore

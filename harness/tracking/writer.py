@@ -1,5 +1,6 @@
 """Applying batches of the outbox to MLflow. Applying one twice changes nothing."""
 
+import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -16,6 +17,15 @@ class _Child(NamedTuple):
     id: str
     attempt: str
     result: bool
+
+
+def _index_pictures(folder: Path) -> None:
+    """MLflow's UI shows pictures side by side only under these names."""
+    for picture in list(folder.glob("*.png")):
+        (folder / "images").mkdir(exist_ok=True)
+        key = re.sub(r"[^\w\-. ]", "_", picture.stem)[:150]
+        for ending in ("", "+compressed"):
+            shutil.copyfile(picture, folder / "images" / f"{key}+step+0+timestamp+0+picture{ending}.png")
 
 
 class Writer:
@@ -52,6 +62,7 @@ class Writer:
             # After the commit: files are moved, and a run that was rolled back would take them with it.
             for trial in written:
                 if trial.outcome != "running" and outbox.files(trial.attempt).is_dir():
+                    _index_pictures(outbox.files(trial.attempt))
                     self._store.add_files(self._children[trial.key].id, outbox.files(trial.attempt))
                     shutil.rmtree(outbox.files(trial.attempt))
         segment.unlink()

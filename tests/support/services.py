@@ -112,6 +112,7 @@ def serve_cluster():
     from harness.running.ray_tune.cluster import privately, watched_folder
 
     with privately(), watched_folder() as folder:
+        os.environ["RAY_TMPDIR"] = folder
         from ray.cluster_utils import Cluster
 
         cluster, nodes = Cluster(shutdown_at_exit=False), {}
@@ -119,7 +120,7 @@ def serve_cluster():
         for request in map(json.loads, sys.stdin):
             answer = cluster.address
             if "add" in request:
-                node = cluster.add_node(object_store_memory=10**8, temp_dir=folder, **request["add"])
+                node = cluster.add_node(object_store_memory=10**8, **request["add"])
                 nodes[answer := node.node_id[:8]] = node
             if "remove" in request:
                 cluster.remove_node(nodes[request["remove"]], allow_graceful=False)

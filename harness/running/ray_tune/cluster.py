@@ -26,6 +26,10 @@ ALWAYS = {
 PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this is what keeps Ray on loopback
     "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(
+        32
+    ),  # this process's own, so that Ray writes none into the user's home
+    "RAY_worker_niceness": "0",  # or any other busy process would multiply a trial's run time
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
 }
@@ -42,8 +46,7 @@ def usable_cpus() -> int:
 @contextmanager
 def privately() -> Iterator[None]:
     """Nodes started inside stay on loopback, need a token and contact nothing. Enter before `import ray`."""
-    # A token for this process and its children alone, so that Ray writes none into the user's home.
-    os.environ.update(ALWAYS | PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32))
+    os.environ.update(ALWAYS | PRIVATE)
     from ray._private.node import Node
 
     # Even with the dashboard off, the API server runs, to ask cloud metadata addresses where it is. The

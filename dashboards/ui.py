@@ -1,0 +1,60 @@
+"""A light MLflow server on loopback, and the links to each sweep's prepared views."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from dashboards.data import load
+from dashboards.views import views
+from harness.errors import InputError
+from harness.tracking.reading import reaching, sweep_names
+from harness.tracking.store import describe, open_store
+
+
+def prepare_views(names: Sequence[str], out: Path, uri: str | None, server: str) -> str:
+    """Save each sweep's views into its experiment, and return their links."""
+    with reaching(out, uri):
+        store = open_store(out, uri)
+        names = names or sweep_names(store)
+        if not names:
+            raise InputError(f"{describe(out, uri)} holds no sweep; run one, or point --out at its folder")
+        lines = []
+        for name in names:
+            data = load(name, out, uri)
+            lines.append(data.standings.sweep.name)
+            for view in views(data):
+                store.tag_experiment(data.experiment, *view.tag())
+                lines.append(f"  {view.purpose:<24} {view.link(server, data.experiment)}")
+    return "\n".join(lines)
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0).lower()
+        raise InputError(
+            f"port {port} can't be used: {cause}. Choose another with --port, or 0 for any"
+        ) from None
+
+
+def serve(database: Path, listener: socket.socket, ready: Callable[[], object]) -> None:
+    """In this process, so that nothing outlives the command. `mlflow server` would start sixteen."""
+    import uvicorn
+    from mlflow.server import constants
+
+    store = f"sqlite:///{quote(str(database))}"
+    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = store
+    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (database.parent / "artifacts").as_uri()
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    from mlflow.server.fastapi_app import app
+    from mlflow.server.handlers import initialize_backend_stores
+
+    with reaching(database.parent, None):
+        initialize_backend_stores(store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
+    ready()
+    print("Ctrl-C stops the UI.", file=sys.stderr)
+    uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
