@@ -14,7 +14,7 @@ from harness.tracking.reading import reaching, read_trials
 from harness.tracking.store import Store, open_store
 
 
-def spans_decades(values: Iterable[float], factor: float = 30) -> bool:
+def spans_decades(values: Iterable[float], factor: float = 10) -> bool:
     """Whether values call for a logarithmic axis."""
     finite = [value for value in values if math.isfinite(value)]
     return bool(finite) and min(finite) > 0 and max(finite) / min(finite) >= factor

@@ -3,8 +3,10 @@
 import os
 import socket
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from dashboards.data import load
@@ -25,6 +27,7 @@ def prepare_views(names: Sequence[str], out: Path, uri: str | None, server: str)
         for name in names:
             data = load(name, out, uri)
             lines.append(data.standings.sweep.name)
+            store.tag_experiment(data.experiment, "mlflow.experimentKind", "custom_model_development")
             for view in views(data):
                 store.tag_experiment(data.experiment, *view.tag())
                 lines.append(f"  {view.purpose:<24} {view.link(server, data.experiment)}")
@@ -45,16 +48,28 @@ def serve(database: Path, listener: socket.socket, ready: Callable[[], object]) 
     """In this process, so that nothing outlives the command. `mlflow server` would start sixteen."""
     import uvicorn
     from mlflow.server import constants
+    from starlette.responses import PlainTextResponse
 
     store = f"sqlite:///{quote(str(database))}"
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = store
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = (database.parent / "artifacts").as_uri()
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    warnings.simplefilter("ignore")  # MLflow's libraries warn of each other
     from mlflow.server.fastapi_app import app
     from mlflow.server.handlers import initialize_backend_stores
 
     with reaching(database.parent, None):
         initialize_backend_stores(store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
+
+    async def without_assistant(scope: Any, receive: Any, send: Any) -> None:
+        """MLflow's assistant can run commands here, and send what it reads to a model provider."""
+        if "/mlflow/assistant" in scope.get("path", ""):
+            await PlainTextResponse("The assistant is off in `harness ui`.", 404)(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
     ready()
     print("Ctrl-C stops the UI.", file=sys.stderr)
-    uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)).run([listener])
+    uvicorn.Server(uvicorn.Config(without_assistant, log_level="error", timeout_graceful_shutdown=1)).run(
+        [listener]
+    )

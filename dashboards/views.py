@@ -20,7 +20,8 @@ class View:
 
     def link(self, server: str, experiment: str) -> str:
         mode = "&compareRunsMode=CHART" if self.state.get("compareRunCharts") else ""
-        return f"{server}/#/experiments/{experiment}/runs?viewStateShareKey={self.key}{mode}"
+        query = f"viewStateShareKey={self.key}&workflowType=machine_learning{mode}"
+        return f"{server}/#/experiments/{experiment}/runs?{query}"
 
     def tag(self) -> tuple[str, str]:
         saved = {"name": self.purpose, "createdAt": now_ms(), "state": json.dumps(self.state)}
@@ -57,15 +58,20 @@ def _grouped(tag: str) -> dict[str, Any]:
 def views(data: SweepData) -> list[View]:
     """Filters hold only the harness's own hashes and numbers, never a user's text."""
     standings, sweep, goal = data.standings, data.standings.sweep, data.objective
-    ranked = {"orderByKey": _column("metrics", goal), "orderByAsc": sweep.objectives[goal] == "min"}
-    code = f"tags.`harness.source` = '{sweep.source}'"
-    configurations = ranked | {"searchFilter": f"tags.`harness.plan` = '{sweep.plan}'"}
-    trials = ranked | {"searchFilter": f"{code} and tags.`harness.level` = 'trial'"}
+    current = f"tags.`harness.plan` = '{sweep.plan}'"
+    lower = sweep.objectives[goal] == "min"
+    ranked = {"orderByKey": _column("metrics", f"{goal}.mean"), "orderByAsc": lower, "searchFilter": current}
+    configurations = ranked | {"searchFilter": f"{current} and tags.`harness.level` = 'configuration'"}
+    trials = ranked | {"searchFilter": f"{current} and tags.`harness.level` = 'trial'"}
+    trials["orderByKey"] = _column("metrics", goal)
     numeric = [name for name in standings.varying() if data.is_numeric(name)]
     columns = [_column("metrics", name) for name in [*standings.headline_metrics(), f"{goal}.std"]]
     columns += [_column("metrics", f"param.{name}") for name in numeric]
     columns += [_column("params", name) for name in standings.varying() if name not in numeric]
     columns += [_column("tags", "harness.outcome")]
+
+    name = _column("tags", "mlflow.runName")
+    table = {"selectedColumns": columns, "columnOrder": [name, *columns], "columnWidths": {name: 340}}
 
     def against(kind: str, key: str, name: str) -> dict[str, Any]:
         axes = {"xaxis": {"type": kind, "key": key}, "yaxis": {"type": "METRIC", "key": goal}}
@@ -92,7 +98,8 @@ def views(data: SweepData) -> list[View]:
     overview.append(against("METRIC", "runtime_s", "run time"))
     found = [
         View("overview", "Which setting won", configurations | _charts("The objective", overview)),
-        View("seeds", "The ranking, with seeds", ranked | {"searchFilter": code, "selectedColumns": columns}),
+        # The UI won't nest runs in a sorted table, but it keeps groups in the order of their first run.
+        View("seeds", "The ranking, with seeds", ranked | _grouped("harness.label") | table),
     ]
     if curves := data.curve_names():
         charts = _charts("Mean and range over seeds", list(map(line, curves)))
@@ -104,7 +111,7 @@ def views(data: SweepData) -> list[View]:
         ]
         first = {"searchFilter": f"{trials['searchFilter']} and tags.`harness.seed` = '{seed}'"}
         charts = _charts(f"Seed {seed}", grids) | {"runsHiddenMode": "FIRST_10_RUNS"}
-        charts["compareRunSections"][0]["columns"] = 1
+        charts["compareRunSections"][0] |= {"columns": 1, "cardHeight": 640}
         found.append(View("pictures", "Pictures side by side", trials | first | charts))
     bars = _charts("Mean by node", [{"type": "BAR", "metricKey": m} for m in ("runtime_s", "peak_memory_mb")])
     return [*found, View("nodes", "Run time by node", trials | _grouped("harness.node") | bars)]

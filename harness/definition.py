@@ -44,18 +44,30 @@ class Metric:
             raise InputError(f"a metric's best must be 'min' or 'max', got {self.best!r}")
 
     @property
-    def is_cost(self) -> bool:
-        """A time or an amount of memory: it depends on the machine, and no seed makes it repeat."""
-        return re.fullmatch(r"([mµu]?s|min|h|[KMG]i?B)(/.+)?", self.unit) is not None
+    def measures(self) -> Literal["time", "memory", "quality"]:
+        """By the unit. Time and memory depend on the machine, and no seed makes them repeat."""
+        if self.best == "min" and re.fullmatch(r"([mµu]?s|seconds|min|h)(/.+)?", self.unit):
+            return "time"
+        return "memory" if self.best == "min" and re.fullmatch(r"[KMG]i?B", self.unit) else "quality"
 
 
 MEASURED = {"runtime_s": Metric("min", "s"), "peak_memory_mb": Metric("min", "MB")}
 
 
+def declaration(name: str, declared: Mapping[str, Metric]) -> Metric | None:
+    """An undeclared metric goes by the one that it is a part of (psnr/natural), or by its ending (fit_s)."""
+    whole = name.partition("/")[0]
+    by_ending = {"s": Metric("min", "s"), "ms": Metric("min", "ms"), "mb": Metric("min", "MB")}
+    return (
+        declared.get(name)
+        or declared.get(whole)
+        or by_ending.get(whole.rpartition("_")[2] if "_" in whole else "")
+    )
+
+
 def is_cost(name: str, declared: Mapping[str, Metric]) -> bool:
-    """An undeclared metric goes by the one that it is a part of (psnr/natural), or by its ending."""
-    metric = declared.get(name) or declared.get(name.partition("/")[0])
-    return bool(metric and metric.is_cost) or name.partition("/")[0].endswith(("_s", "_ms", "_mb"))
+    metric = declaration(name, declared)
+    return metric is not None and metric.measures != "quality"
 
 
 @cache

@@ -80,11 +80,28 @@ class SweepRecord:
     levels: dict[str, list[str]]  # each swept parameter, with its text values in the order of the file
     seeds: list[int]
     task: str
-    source: str
-    size: int  # configurations planned, at most
     provenance: dict[str, str]
     complete: bool = False
     table: dict[str, Any] = field(default_factory=dict)  # the sweep file's layout for a paper
+
+
+Verdict = Literal["pass", "improved", "inconclusive", "regressed", "broken"]
+
+
+@dataclass
+class NightRecord:
+    """One night of a suite. The latest that was accepted is the baseline."""
+
+    key: str
+    started_ms: int
+    commit: str
+    dirty: bool
+    hardware: str
+    cases: dict[str, dict[str, Any]]  # each configuration's Measurement
+    verdict: Verdict = "inconclusive"
+    accepted: bool = False
+    against: str = ""  # what it was compared with
+    findings: list[dict[str, Any]] = field(default_factory=list)
 
 
 def text(value: Any) -> str:

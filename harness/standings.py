@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.definition import Metric, declaration
 from harness.errors import InputError, unknown
 from harness.ranking import pareto_front, rank
 from harness.records import ConfigurationRecord, SweepRecord, text
 from harness.tracking import reading
-from harness.tracking.outbox import Batch
 from harness.tracking.store import describe, open_store
+from harness.tracking.tracker import deliver_leftovers
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,10 @@ class Standings:
         return list(dict.fromkeys([*self.sweep.objectives, *declared[:3], "runtime_s"]))
 
     def best(self, metric: str) -> str | None:
-        """A part of a metric, such as psnr/natural, goes the same way as the whole."""
-        declared = self.sweep.metrics.get(metric) or self.sweep.metrics.get(metric.partition("/")[0], {})
-        return declared.get("best")
+        declared = declaration(
+            metric, {name: Metric(**fields) for name, fields in self.sweep.metrics.items()}
+        )
+        return declared.best if declared else None
 
     def heading(self, metric: str) -> str:
         unit, scale = self.sweep.metrics.get(metric, {}).get("unit"), self.scale(metric)
@@ -106,30 +108,16 @@ def sweep_name(name: str) -> str:
 
 def load_standings(name: str, out: Path, uri: str | None, every: bool = False) -> Standings:
     """The sweep as it was last run or, with `every`, all that its experiment holds."""
-    folder = reading.outbox_folder(out, uri, name := sweep_name(name))
-    if folder.is_dir():
-        from harness.tracking.tracker import deliver_leftovers
-
-        deliver_leftovers(out, uri, name)
-    waiting = reading.read_outbox(folder)
-    try:
+    deliver_leftovers(out, uri, name := sweep_name(name))
+    known = reading.read_known(out, uri, name, trials=False)
+    if not known.sweep:
         with reading.reaching(out, uri):
             store = open_store(out, uri)
-            stored = reading.read_store(store, name, trials=False)
-            if not (stored.sweep or waiting.sweep):
-                names = reading.sweep_names(store)
-                raise InputError(f"{describe(out, uri)}: {unknown('sweep', name, names)}")
             if any(experiment.deleted for experiment in store.experiments(name)):
                 raise InputError(
                     f"the experiment {name!r} was deleted in MLflow; running the sweep restores it"
                 )
-    except reading.Unreachable as error:
-        if not waiting.sweep:
-            raise
-        print(f"warning: {error}. This shows only what waits in the outbox.", file=sys.stderr)
-        stored = Batch()
-    known = reading.merge(stored, waiting)
-    assert known.sweep
+            raise InputError(f"{describe(out, uri)}: {unknown('sweep', name, reading.sweep_names(store))}")
     records = [record for record in known.configurations.values() if every or record.plan == known.sweep.plan]
     if others := len(known.configurations) - len(records):
         print(

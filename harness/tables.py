@@ -1,6 +1,7 @@
 """A ranking as JSON, and as a table for the terminal."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -84,3 +85,13 @@ def terminal_table(standings: Standings, limit: int | None = None) -> str:
     if front:
         lines.append("* on the Pareto front")
     return "\n".join(lines)
+
+
+def markdown_text(raw: str) -> str:
+    """An underscore inside a word is no emphasis, and is common enough in names to be left alone."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(raw.split()))
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the heading. Cells are Markdown already."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]])

@@ -41,12 +41,15 @@ def leaders(data: SweepData) -> Iterator[Chart]:
         figure.set_figwidth(11.2)
         scores = [list(data.by_seed(r, data.objective).values()) or [_mean(data, r)] for r in top]
         logarithmic = log_if_wide(axes, "x", (value for values in scores for value in values))
+        floor = min(map(min, scores)) / 2 if logarithmic else -math.inf  # an interval can reach below zero
         for place, values in enumerate(scores):
             estimate = Estimate.of(values)
             axes.plot(values, [place] * len(values), "|", color="#555", markersize=9)
-            if not (logarithmic and estimate.interval()[0] <= 0):
-                axes.plot(estimate.interval(), [place, place], color=COLOURS[0], linewidth=3, alpha=0.45)
+            ends = np.clip(estimate.interval(), floor, None)
+            axes.plot(ends, [place, place], color=COLOURS[0], linewidth=3, alpha=0.45)
             axes.plot(estimate.mean, place, "o", color=COLOURS[0])
+        if logarithmic:
+            axes.set_xlim(left=floor)
         axes.set_yticks(range(len(top)), [short(record.label) for record in top])
         axes.set_ylim(len(top) - 0.5, -0.5)
         yield Chart("ranking", "The leaders: mean (dot), 95% interval (bar) and each seed (tick).", figure)
@@ -86,9 +89,9 @@ def effects(data: SweepData) -> Iterator[Chart]:
             log_if_wide(axes, "x", places.values())
         if len(levels) <= 6 or not numeric:
             labels = [short(label, 20) for label in levels.values()]
-            tilted = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 45 else {}
+            tilted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 45 else {}
             axes.set_xticks(list(places.values()), labels, **tilted)
-            axes.margins(x=0.08)
+            axes.margins(x=0.08 if numeric else 0.6 / len(levels))
         log_if_wide(axes, "y", (value for line in axes.lines for value in np.ravel(line.get_ydata())))
         legend(figure, axes)
         hidden = [other for other in varied if other not in (name, split)]
@@ -110,7 +113,7 @@ def heat_maps(data: SweepData) -> Iterator[Chart]:
         values = np.array(
             [[_mean(data, r) if r and r.outcome == "finished" else np.nan for r in row] for row in cells]
         )
-        scale = LogNorm() if spans_decades(values.flat, 10) else Normalize()
+        scale = LogNorm() if spans_decades(values.flat) else Normalize()
         figure, axes = new_axes(across, down, grid=False)
         lower = data.standings.sweep.objectives[data.objective] == "min"
         image = axes.imshow(values, "viridis_r" if lower else "viridis", scale, aspect="auto")

@@ -84,7 +84,7 @@ def log_if_wide(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -
         axis = axes.xaxis if which == "x" else axes.yaxis
         (axes.set_xscale if which == "x" else axes.set_yscale)("log")
         if not spans_decades(values, 1000):
-            axis.set_major_locator(LogLocator(subs=(1, 3)))
+            axis.set_major_locator(LogLocator(subs=(1, 3) if spans_decades(values, 100) else (1, 2, 5)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
     return wide

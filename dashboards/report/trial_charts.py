@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -36,7 +37,7 @@ def curves(data: SweepData) -> Iterator[Chart]:
             # Only where every seed has a value: a mean of the survivors would jump.
             if steps := sorted(step for step, values in at_step.items() if len(values) == len(runs)):
                 values = np.array([at_step[step] for step in steps])
-                look = {"color": COLOURS[style], "rasterized": len(steps) > 5000}
+                look: dict[str, Any] = {"color": COLOURS[style], "rasterized": len(steps) > 5000}
                 axes.plot(steps, values.mean(1), DASHES[style], label=" " + short(record.label), **look)
                 axes.fill_between(steps, values.min(1), values.max(1), alpha=0.18, linewidth=0, **look)
                 finite = values[np.isfinite(values)]

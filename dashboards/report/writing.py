@@ -3,13 +3,17 @@
 import shutil
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from dashboards.data import load
 from dashboards.report.page import sweep_context, templates
+from dashboards.report.trends import nights_context
+from harness.nightly.history import read_history
+from harness.nightly.suite import experiment_name
 from harness.records import now_ms
-from harness.tracking.reading import Unreachable, reaching
-from harness.tracking.store import Run, Store, location
+from harness.tracking.reading import Unreachable, reaching, sweep_names
+from harness.tracking.store import Run, Store, describe, location, open_store, sqlite_file
 
 ATTACHED = "harness.report"
 
@@ -17,20 +21,28 @@ ATTACHED = "harness.report"
 def write_report(
     name: str, target: Path, out: Path, uri: str | None, compare: str | None, figures: Path | None
 ) -> None:
-    data, other = load(name, out, uri), load(compare, out, uri) if compare else None
-    with tempfile.TemporaryDirectory() as scratch:
-        context = sweep_context(data, other, Path(scratch), location(out, uri))
-    page = templates.get_template("page.html").render(
-        title=data.standings.sweep.name, sweep=context, nights=None
-    )
+    """A name can be a sweep, a nightly suite, or both."""
+    sweep = nights = None
+    with reaching(out, uri):
+        store = open_store(out, uri)
+        history, is_sweep = read_history(store, name), name in sweep_names(store)
+    if history.nights:
+        server = "http://127.0.0.1:5000" if sqlite_file(out, uri) else describe(out, uri)
+        nights = nights_context(name, history, server)
+    if is_sweep or not nights:
+        data, other = load(name, out, uri), load(compare, out, uri) if compare else None
+        with tempfile.TemporaryDirectory() as scratch:
+            sweep = sweep_context(data, other, Path(scratch), location(out, uri))
+    page = templates.get_template("page.html").render(title=name, sweep=sweep, nights=nights)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(page, encoding="utf-8", errors="backslashreplace")
-    for charts in context["charts"].values():
-        for chart in charts if figures else ():
-            chart.export(figures)
+    if figures:
+        for context in filter(None, [sweep, nights]):
+            for chart in chain(*context["charts"].values()):
+                chart.export(figures)
     try:
         with reaching(out, uri):
-            _attach(data.store, data.standings.sweep.name, target)
+            _attach(store, name if sweep else experiment_name(name), target)
     except Unreachable as error:
         print(f"warning: the report isn't attached to the experiment: {error}", file=sys.stderr)
 

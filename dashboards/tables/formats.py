@@ -11,7 +11,7 @@ from typing import Any
 from dashboards.tables.layout import Cell, Table
 from harness.records import text
 from harness.standings import Standings
-from harness.tables import aligned
+from harness.tables import aligned, markdown_table, markdown_text
 
 
 def _published(cell: Cell) -> str:
@@ -28,18 +28,12 @@ def plain(table: Table) -> str:
 
 
 def markdown(table: Table) -> str:
-    def escaped(raw: str) -> str:
-        # An underscore inside a word is no emphasis, and is common enough in names to be left alone.
-        special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
-        return re.sub(special, r"\\\g<0>", " ".join(raw.split()))
-
     def written(cell: Cell) -> str:
-        ours = f"**{escaped(cell.text)}**" if cell.best else escaped(cell.text)
-        return f"{ours} {escaped(_published(cell))}".strip()
+        ours = f"**{markdown_text(cell.text)}**" if cell.best else markdown_text(cell.text)
+        return f"{ours} {markdown_text(_published(cell))}".strip()
 
-    rule = ["---" if place < table.labels else "--:" for place in range(len(table.headings))]
-    rows = [list(map(escaped, _titles(table))), rule, *(list(map(written, row)) for row in table.rows)]
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", " ".join(map(escaped, table.notes))])
+    rows = [list(map(markdown_text, _titles(table))), *(list(map(written, row)) for row in table.rows)]
+    return f"{markdown_table(rows)}\n\n{markdown_text(' '.join(table.notes))}"
 
 
 def latex(table: Table) -> str:

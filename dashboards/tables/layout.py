@@ -44,7 +44,8 @@ def arrange(standings: Standings, layout: Layout) -> Table:
     metrics = layout.metrics or (
         standings.headline_metrics() if ranking else list(standings.sweep.objectives)
     )
-    figures = list(product(metrics, layout.statistics or [""]))
+    statistics: Sequence[str] = layout.statistics
+    figures = list(product(metrics, statistics or [""]))
     cells: dict[tuple[Any, Any], list[ConfigurationRecord]] = defaultdict(list)
     for record in standings.records:
         cells[

@@ -1,10 +1,11 @@
 """The `harness` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
+import signal
 import sys
 
 import typer
 
-from harness.cli import cache, check, listing, once, report, results, run, ui
+from harness.cli import bisect, cache, check, listing, nightly, once, report, results, run, schedule, ui
 from harness.errors import InputError
 
 app = typer.Typer(
@@ -20,12 +21,18 @@ app.command()(once.once)
 app.command()(results.results)
 app.command()(report.report)
 app.command()(ui.ui)
+app.command()(nightly.nightly)
+app.command()(bisect.bisect)
+app.command()(schedule.schedule)
 app.command("list")(listing.listing)
 app.command()(check.check)
 app.command()(cache.cache)
 
 
 def main() -> None:
+    signal.signal(
+        signal.SIGTERM, lambda *_: sys.exit(143)
+    )  # so that child processes and locks are cleaned up
     try:
         app(prog_name="harness")
     except (InputError, OSError) as error:

@@ -26,7 +26,10 @@ def listing(
         except InputError as error:  # one broken plug-in shouldn't hide the rest
             print(f"warning: {error}", file=sys.stderr)
     documents = {name: read_document(str(path))[0] for name, path in shipped_sweeps().items()}
-    rows = [[name, sweep["task"], sweep.get("description", "")] for name, sweep in documents.items()]
+    rows = [
+        [name, sweep.get("task", "(suite)"), sweep.get("description", "")]
+        for name, sweep in documents.items()
+    ]
     print(aligned([["sweep", "task", "description"], *rows]))
 
 

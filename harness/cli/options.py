@@ -26,3 +26,4 @@ Overrides = Annotated[
 Settings = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="The task's parameters.")
 ]
+SuiteName = Annotated[str, typer.Argument(help="A sweep file, a file of several sweeps, or a shipped name.")]

@@ -8,21 +8,17 @@ from harness.records import text
 from harness.running.agenda import Agenda
 from harness.sweep.plan import Plan
 from harness.tables import aligned
-from harness.tracking import reading
 from harness.tracking.outbox import Batch
-from harness.tracking.store import open_store
+from harness.tracking.reading import Unreachable, read_known
 
 
 def preview(plan: Plan, out: Path, uri: str | None, limit: int) -> str:
     sweep, record = plan.sweep, plan.record({})
-    waiting = reading.read_outbox(reading.outbox_folder(out, uri, sweep.name))
     try:
-        with reading.reaching(out, uri):
-            stored = reading.read_store(open_store(out, uri), sweep.name)
-    except reading.Unreachable as error:
+        known = read_known(out, uri, sweep.name)
+    except Unreachable as error:
         print(f"warning: {error}", file=sys.stderr)
-        stored = Batch()
-    known = reading.merge(stored, waiting)
+        known = Batch()
     trials = plan.size * len(sweep.seeds)
     if sweep.search:
         cells = {cell.key for cell in plan.cells}

@@ -51,11 +51,14 @@ def read_document(name: str) -> tuple[dict[str, Any], Path]:
     return document, path.absolute().parent
 
 
-def load_sweep(name: str, arguments: Iterable[str] = ()) -> tuple[Sweep, LoadedTask]:
+def sweep_from(
+    file: str, document: dict[str, Any], base: Path, arguments: Iterable[str]
+) -> tuple[Sweep, LoadedTask]:
     """The validated sweep, with absolute paths and plain values, and its task."""
     pairs = overrides.split(arguments)
-    document, base = read_document(name)
-    with blaming(name):
+    with blaming(file):
+        if "sweeps" in document:
+            raise InputError("this is a suite of several sweeps, which `harness nightly` runs")
         if "task" in pairs:
             document["task"] = pairs.pop("task")
             loaded = load_task(document["task"], Path.cwd())

@@ -1,6 +1,7 @@
 """The configurations that a sweep asks for, all checked before any trial starts."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from harness.identity import digest
 from harness.parameters import Preflight, accepts, resolve
 from harness.records import ConfigurationRecord, SweepRecord, text
 from harness.registry import LoadedTask
-from harness.sweep.loading import blaming, load_sweep
+from harness.sweep.loading import blaming, read_document, sweep_from
 from harness.sweep.schema import Dimension, Sweep
 
 
@@ -32,8 +33,9 @@ def combinations(grids: Sequence[Mapping[str, list[Any]]]) -> Iterator[dict[str,
 
 
 class Plan:
-    def __init__(self, file: str, sweep: Sweep, loaded: LoadedTask, out: Path) -> None:
-        self.file, self.sweep, self.loaded = file, sweep, loaded
+    def __init__(self, file: str, sweep: Sweep, loaded: LoadedTask, out: Path, salt: str = "") -> None:
+        """With a `salt`, no configuration is one that has run before."""
+        self.file, self.sweep, self.loaded, self._salt = file, sweep, loaded, salt
         self._preflight = Preflight(loaded, out)
         grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
         self._grids = grids
@@ -41,6 +43,7 @@ class Plan:
         self.whole = {name for name in sweep.search if self._is_whole(name, sweep.search[name])}
         cells = {cell.key: cell for cell in map(self._cell, combinations(sweep.grid))}
         self.cells = list(cells.values())
+        self._file_names = Counter(path.name for path in self.inputs)
         self.objectives = self._objectives()
         for name in [*sweep.table.rows, *sweep.table.columns] if sweep.table else ():
             if name not in loaded.task.params.model_fields:
@@ -49,13 +52,13 @@ class Plan:
         definition = sweep.model_dump(include={"budget", "sampler", "seeds", "prune"})
         space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
         groups = [cell.group for cell in self.cells]
-        self.key = digest([definition, space, self.objectives, list(cells), groups, later])
+        self.key = digest([definition, space, self.objectives, list(cells), groups, later, salt])
         self.followers_planned = len(set(groups)) * len(list(self.followers({})))
         self.size = len(cells) * (sweep.budget if sweep.search else 1) + self.followers_planned
 
     @classmethod
     def load(cls, name: str, arguments: Sequence[str], out: Path) -> "Plan":
-        sweep, loaded = load_sweep(name, arguments)
+        sweep, loaded = sweep_from(name, *read_document(name), arguments)
         with blaming(name):
             return cls(name, sweep, loaded, out)
 
@@ -67,11 +70,12 @@ class Plan:
     def configuration(self, given: Mapping[str, Any]) -> ConfigurationRecord:
         params, key = self._preflight(given)
         values = params.model_dump(mode="json")
-        shown = {name: Path(values[name]).name for name, value in params if isinstance(value, Path)}
-        label = " ".join(f"{name}={_short(shown.get(name, values[name]))}" for name in self.swept)
+        label = " ".join(
+            f"{name}={self._shown(name, getattr(params, name), values[name])}" for name in self.swept
+        )
         task = self.loaded
         return ConfigurationRecord(
-            key, label or self.sweep.name, task.reference, task.source, values, dict(given)
+            self._salt + key, label or self.sweep.name, task.reference, task.source, values, dict(given)
         )
 
     def followers(self, winner: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -89,11 +93,17 @@ class Plan:
             levels={name: self._levels(name) for name in self.swept},
             seeds=self.sweep.seeds,
             task=self.loaded.reference,
-            source=self.loaded.source,
             table=self.sweep.table.model_dump() if self.sweep.table else {},
-            size=self.size,
             provenance=provenance,
         )
+
+    def _shown(self, name: str, value: Any, plain: Any) -> str:
+        """Short, but different for different values."""
+        if isinstance(value, Path) and self._file_names[value.name] <= 1:
+            return value.name
+        if isinstance(value, float):
+            return f"{value:.5g}" if name in self.sweep.search else text(value).removesuffix(".0")
+        return text(plain)
 
     def _levels(self, name: str) -> list[str]:
         values = [value for grid in self._grids if isinstance(grid.get(name), list) for value in grid[name]]
@@ -156,7 +166,3 @@ class Plan:
         return self.sweep.objective or [
             task.default_objective(resolve(task, self._sample(self.cells[0].given)))
         ]
-
-
-def _short(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else text(value)

@@ -2,15 +2,15 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, takewhile
 from typing import Any, TypeVar
 
 from harness.errors import InputError
-from harness.records import FORMAT, ConfigurationRecord, Point, SweepRecord, TrialRecord, text
+from harness.records import FORMAT, ConfigurationRecord, NightRecord, Point, SweepRecord, TrialRecord, text
 from harness.tracking.store import Run
 
-Record = TypeVar("Record", TrialRecord, ConfigurationRecord, SweepRecord)
+Record = TypeVar("Record", TrialRecord, ConfigurationRecord, SweepRecord, NightRecord)
 
 PARENT = "mlflow.parentRunId"
 STATUS = {
@@ -31,7 +31,7 @@ def check_format(version: object, what: str) -> None:
         )
 
 
-def to_tags(record: TrialRecord | ConfigurationRecord | SweepRecord) -> dict[str, str]:
+def to_tags(record: TrialRecord | ConfigurationRecord | SweepRecord | NightRecord) -> dict[str, str]:
     """The exact record, as JSON. MLflow's own fields would lose types and infinities."""
     encoded = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
     pieces = (encoded[start : start + TAG_LENGTH] for start in range(0, len(encoded), TAG_LENGTH))
@@ -76,12 +76,16 @@ def _run(
     )
 
 
+def membership(record: ConfigurationRecord) -> dict[str, str]:
+    """The tags by which the UI picks a sweep's latest version, and groups seeds."""
+    return {"harness.plan": record.plan, "harness.label": _storable(record.label)}
+
+
 def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Sequence[Point]) -> Run:
     tags = {
         "harness.level": "trial",
         "harness.configuration": trial.configuration,
-        "harness.label": configuration.label,
-        "harness.source": configuration.source,
+        **membership(configuration),
         "harness.seed": str(trial.seed),
         "harness.host": trial.host,
         "harness.node": trial.node,
@@ -96,7 +100,7 @@ def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Se
     return _run(name, trial, (trial.started_ms, trial.ended_ms), params, tags, points)
 
 
-def configuration_run(record: ConfigurationRecord) -> Run:
+def configuration_run(record: ConfigurationRecord, objectives: Iterable[str]) -> Run:
     """Statistics of an incomplete configuration are NaN here, so that no sort in the UI puts it first."""
     values = {
         f"param.{name}": float(value)  # MLflow sorts parameters as text
@@ -108,11 +112,12 @@ def configuration_run(record: ConfigurationRecord) -> Run:
             for name, statistics in record.metrics.items():
                 key = name if statistic == "mean" else f"{name}.{statistic}"
                 values[key] = statistics[statistic] if record.outcome == "finished" else math.nan
+        # Under a name that no trial has, so that sorting by it ranks the configurations alone.
+        values |= {f"{name}.mean": values[name] for name in objectives if name in values}
     tags = {
         "harness.level": "configuration",
         "harness.configuration": record.key,
-        "harness.plan": record.plan,
-        "harness.source": record.source,
+        **membership(record),
         "harness.seeds": ", ".join(f"{seeds} {outcome}" for outcome, seeds in record.outcomes.items()),
         "harness.device": record.device,
     }

@@ -1,5 +1,6 @@
 """A sweep's records, as MLflow and the outbox hold them."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Generic
 
 from harness.errors import InputError
-from harness.records import ConfigurationRecord, SweepRecord, TrialRecord
+from harness.records import ConfigurationRecord, NightRecord, SweepRecord, TrialRecord
 from harness.tracking.encoding import PARENT, Record, from_tags
 from harness.tracking.outbox import Batch, Outbox, read_segment, slug
 from harness.tracking.store import Store, describe, open_store, redact, sqlite_file
@@ -66,7 +67,7 @@ def _read(store: Store, experiment: str, level: str, kind: type[Record]) -> Leve
     found: Level[Record] = Level()
     for run_id, tags in store.runs(experiment, level).items():
         record = from_tags(kind, tags)
-        if record is None or isinstance(record, SweepRecord):
+        if record is None or isinstance(record, SweepRecord | NightRecord):
             continue
         if rival := found.records.get(record.key):
             if _precedence(rival) > _precedence(record):
@@ -101,7 +102,7 @@ def read_outbox(folder: Path) -> Batch:
 def read_store(store: Store, name: str, trials: bool = True) -> Batch:
     for experiment in store.experiments(name):
         return Batch(
-            from_tags(SweepRecord, experiment.tags),
+            None if experiment.deleted else from_tags(SweepRecord, experiment.tags),
             read_configurations(store, experiment.id).records,
             read_trials(store, experiment.id).records if trials else {},
         )
@@ -115,6 +116,19 @@ def merge(stored: Batch, waiting: Batch) -> Batch:
         if key not in trials or trials[key].attempt == trial.attempt or not is_result(trials[key]):
             trials[key] = trial
     return Batch(waiting.sweep or stored.sweep, stored.configurations | waiting.configurations, trials)
+
+
+def read_known(out: Path, uri: str | None, name: str, trials: bool = True) -> Batch:
+    """Every record of a sweep. If a server is away, the outbox alone, with a warning."""
+    waiting = read_outbox(outbox_folder(out, uri, name))  # first, as its events are moving into the store
+    try:
+        with reaching(out, uri):
+            return merge(read_store(open_store(out, uri), name, trials), waiting)
+    except Unreachable as error:
+        if not waiting.sweep:
+            raise
+        print(f"warning: {error}. Only what waits in the outbox is counted.", file=sys.stderr)
+        return waiting
 
 
 def find_run(run_id: str, out: Path, uri: str | None) -> tuple[ConfigurationRecord, TrialRecord | None]:

@@ -106,8 +106,8 @@ class ServerStore:
             status = RunStatus.from_string(run.status)
             self._client._tracking_client.store.update_run_info(run_id, status, run.ended_ms, run.name)
 
-    def tag_run(self, run_id: str, key: str, value: str) -> None:
-        self._client.set_tag(run_id, key, value, synchronous=True)
+    def tag_run(self, run_id: str, tags: Mapping[str, str]) -> None:
+        self._client.log_batch(run_id, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
 
     def delete_run(self, run_id: str) -> None:
         self._client.delete_run(run_id)

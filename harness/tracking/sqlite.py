@@ -201,8 +201,8 @@ class SqliteStore:
             [(key, value, run_id) for key, value in values.items()],
         )
 
-    def tag_run(self, run_id: str, key: str, value: str) -> None:
-        self._put("tags", run_id, {key: value})
+    def tag_run(self, run_id: str, tags: Mapping[str, str]) -> None:
+        self._put("tags", run_id, tags)
 
     def delete_run(self, run_id: str) -> None:
         sql = "UPDATE runs SET lifecycle_stage = 'deleted', deleted_time = ? WHERE run_uuid = ?"

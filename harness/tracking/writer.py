@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.records import SweepRecord, TrialRecord
-from harness.tracking.encoding import PARENT, configuration_run, to_tags, trial_run
+from harness.tracking.encoding import PARENT, configuration_run, membership, to_tags, trial_run
 from harness.tracking.outbox import Batch, Outbox, read_segment
 from harness.tracking.reading import is_result, read_configurations, read_trials
 from harness.tracking.store import Store
@@ -40,6 +40,7 @@ class Writer:
             read_trials(store, self.experiment),
         )
         self._parents = configurations.ids
+        self._plans = {key: record.plan for key, record in configurations.records.items()}
         self._children = {
             key: _Child(trials.ids[key], trial.attempt, is_result(trial))
             for key, trial in trials.records.items()
@@ -73,7 +74,11 @@ class Writer:
                 self._store.tag_experiment(self.experiment, key, value)
             self._sweep = sweep
         for key, configuration in batch.configurations.items():
-            run = configuration_run(configuration)
+            run = configuration_run(configuration, sweep.objectives)
+            if self._plans.get(key) != configuration.plan:  # its trials join the new version of the sweep
+                for child in filter(None, (self._children.get(f"{key}/{seed}") for seed in sweep.seeds)):
+                    self._store.tag_run(child.id, membership(configuration))
+                self._plans[key] = configuration.plan
             if key in self._parents:
                 self._store.update_run(self._parents[key], run)
             else:
@@ -83,7 +88,7 @@ class Writer:
 
     def _adopt(self, key: str) -> None:
         for run_id in self._orphans.pop(key, ()):
-            self._store.tag_run(run_id, PARENT, self._parents[key])
+            self._store.tag_run(run_id, {PARENT: self._parents[key]})
 
     def _write_trial(self, batch: Batch, trial: TrialRecord, sweep: SweepRecord) -> bool:
         """A new attempt replaces an earlier one, unless that one is a result."""

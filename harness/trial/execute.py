@@ -54,7 +54,7 @@ def execute(loaded: LoadedTask, job: Job, listener: Listener) -> dict[str, Any]:
             metrics = measured = {"runtime_s": ctx.clock(), **ctx._take_peaks()}
         if not isinstance(returned, Mapping):
             raise TypeError(f"a task must return a dict of metrics, got {type(returned).__name__}")
-        if configuration_key(loaded, params) != job.configuration:
+        if not job.configuration.endswith(configuration_key(loaded, params)):
             raise RuntimeError("the task's code or input files changed while the sweep was running")
         metrics = {name: as_metric(name, value) for name, value in returned.items()} | measured
         result["outcome"] = outcome_of(metrics, job.objectives)

@@ -5,7 +5,7 @@ as a sweep grows. Here the outbox is the record, and the controller forgets a tr
 """
 
 import time
-from typing import Any
+from typing import Any, cast
 
 import ray
 from ray.air.execution import PlacementGroupResourceManager
@@ -59,12 +59,11 @@ class Runner(TuneController):
         self._setting = [ray.put(setting)]
         self._bundle = PlacementGroupFactory([dict(request)])
         self._slots, self._counted = 0, 0.0
+        scratch = cast(Any, ray._private.worker.global_worker.node).get_session_dir_path()
         super().__init__(
             search_alg=_OpenEnded(),
             scheduler=FIFOScheduler(),
-            storage=StorageContext(
-                ray._private.worker.global_worker.node.get_session_dir_path(), "sweep", trial_dir_name="trial"
-            ),
+            storage=StorageContext(scratch, "sweep", trial_dir_name="trial"),
             reuse_actors=True,
         )
         self._actor_manager = _Actors(PlacementGroupResourceManager())
@@ -127,6 +126,16 @@ class Runner(TuneController):
 
     def _mark_trial_to_checkpoint(self, trial: Trial) -> None:
         """Likewise."""
+
+    def _maybe_reuse_cached_actor(self, trial: Trial) -> bool:
+        """Tune drops a starting actor for an idle one, so with short trials it might never start another."""
+        actor = self._trial_to_actor.get(trial)
+        starting = (
+            actor and trial not in self._resetting_trials and self._actor_manager.is_actor_started(actor)
+        )
+        if starting and any(other not in self._trial_to_actor for other in self._pending_trials):
+            return False
+        return super()._maybe_reuse_cached_actor(trial)
 
     def _schedule_trial_train(self, trial: Trial) -> None:
         if trial.trial_id not in self._allowance:

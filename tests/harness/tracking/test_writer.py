@@ -26,7 +26,7 @@ def setup(request, lab):
     lab.uri = request.getfixturevalue("server").uri if request.param == "server" else None
     name = f"it's {request.node.name}"
     outbox = Outbox(lab.out / "outbox")
-    outbox.begin(SweepRecord(name, "plan", {"loss": "min"}, {}, {}, [0], "task", "source", 1, {"harness.versions": "v"}))
+    outbox.begin(SweepRecord(name, "plan", {"loss": "min"}, {}, {}, [0], "task", {"harness.versions": "v"}))
     store = open_store(lab.out, lab.uri)
 
     def deliver():

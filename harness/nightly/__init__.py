@@ -1,0 +1,1 @@
+"""Nightly regression benchmarks: measure a suite afresh, and judge it against a baseline."""

@@ -1,0 +1,100 @@
+"""Running a configuration on the code as it is, or as it was at some commit."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.nightly.suite import Case, Suite
+from harness.tracking.provenance import git, repository_of
+
+
+@dataclass(frozen=True)
+class Version:
+    """The working tree or, with a `copy`, a commit of its `repository`."""
+
+    repository: Path | None = None
+    copy: Path | None = None
+    commit: str = ""
+
+    def _moved(self, path: Path) -> Path | None:
+        if (
+            self.repository
+            and self.copy
+            and path.is_relative_to(self.repository)
+            and "site-packages" not in path.parts
+        ):
+            return self.copy / path.relative_to(self.repository)
+        return None
+
+    def sample(self, case: Case, **request: Any) -> dict[str, Any]:
+        """What `harness.nightly.sample` answers. Parameters and input files are today's in every version."""
+        sweep, task = case.plan.sweep, case.plan.loaded.reference
+        # Editable installs and PYTHONPATH entries inside the repository are replaced by their copies.
+        folders = [
+            moved
+            for entry in sys.path
+            if entry and (moved := self._moved(Path(entry).resolve())) and moved.is_dir()
+        ]
+        path = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get("PYTHONPATH")]))
+        runs = request["repeats"] + 1 if "repeats" in request else len(sweep.seeds)
+        with tempfile.NamedTemporaryFile("r") as answer:
+            request |= {
+                "task": str(self._moved(Path(task)) or task),
+                "given": case.given,
+                "seeds": sweep.seeds,
+                "objectives": case.plan.objectives,
+                "threads": max(1, int(sweep.resources.cpu)),
+                "gpu": bool(sweep.resources.gpu),
+                "answer": answer.name,
+            }
+            try:
+                done = subprocess.run(
+                    [sys.executable, "-P", "-m", "harness.nightly.sample"],
+                    input=json.dumps(request).encode(),
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.PIPE,
+                    env=os.environ | {"PYTHONPATH": path},
+                    timeout=sweep.timeout and sweep.timeout * runs + 60,
+                )
+            except subprocess.TimeoutExpired:
+                return {"error": f"it ran past its timeout of {sweep.timeout:g} s"}
+            if done.returncode or not (answered := answer.read()):
+                return {
+                    "error": f"exit code {done.returncode}\n{done.stderr.decode(errors='replace')[-2000:]}"
+                }
+            return dict(json.loads(answered))
+
+
+def repository(suite: Suite) -> Path:
+    folders = [plan.loaded.folder for plan in suite.plans if "site-packages" not in plan.loaded.folder.parts]
+    for folder in folders:
+        if (root := repository_of(folder)) and folder.resolve().is_relative_to(root):
+            return root
+    raise InputError(
+        "comparing commits needs a task whose source is in a git repository, as a file or an editable install"
+    )
+
+
+def commit_of(root: Path, reference: str) -> str:
+    if not (commit := git(root, "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}")):
+        raise InputError(f"{root} has no commit {reference!r}")
+    return commit
+
+
+@contextmanager
+def version_at(root: Path, reference: str) -> Iterator[Version]:
+    """In a clone of its own, so that the user's checkout and its .git stay as they are."""
+    commit = commit_of(root, reference)
+    with tempfile.TemporaryDirectory(prefix="harness-version-") as folder:
+        cloned = git(root, "clone", "--quiet", "--shared", "--no-checkout", str(root), folder)
+        if cloned is None or git(Path(folder), "checkout", "--quiet", "--detach", commit) is None:
+            raise InputError(f"git can't check out {reference!r} from {root}")
+        yield Version(root, Path(folder).resolve(), commit)

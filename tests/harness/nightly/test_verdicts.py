@@ -1,0 +1,75 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness import Metric
+from harness.nightly.costs import compare
+from harness.nightly.findings import Measurement, overall
+from harness.nightly.quality import failures, judge_quality
+
+DECLARED = {"psnr": Metric("max", "dB", 0.05), "rmse": Metric("min")}
+BASE = np.array([20.0, 25.0, 30.0])
+
+
+def measured(outcomes=("finished",) * 3, **metrics):
+    seeds = {
+        str(n): {"outcome": o, "metrics": {k: v[n] for k, v in metrics.items()}}
+        for n, o in enumerate(outcomes)
+    }
+    return Measurement("case", "data", seeds)
+
+
+@pytest.mark.parametrize(
+    ("changed", "verdict"),
+    [
+        ({"psnr": BASE - 0.04}, "pass"),
+        ({"psnr": BASE - 0.1}, "regressed"),
+        ({"psnr": BASE + 0.1}, "improved"),
+        ({"psnr": BASE - [0, 0, 3]}, "regressed"),
+        ({"psnr": BASE + [1, -1, 0]}, "inconclusive"),
+        ({"rmse": BASE * 1.02}, "regressed"),
+        ({"rmse": BASE * 0.98, "psnr": BASE - 0.1}, "regressed"),
+        ({"rmse": BASE * [1, math.nan, 1]}, "broken"),
+        ({"outcomes": ["finished", "diverged", "finished"]}, "broken"),
+        ({"outcomes": ["finished", "failed", "finished"]}, "broken"),
+    ],
+)
+def test_quality_is_judged_seed_by_seed_in_its_own_direction(changed, verdict):
+    same = {"psnr": BASE, "rmse": BASE}
+    new = measured(**same | changed)
+    assert overall([*failures(new), *judge_quality(measured(**same), new, DECLARED)]) == verdict
+
+
+def test_a_lost_metric_is_broken_and_nothing_compared_is_no_pass():
+    assert overall(judge_quality(measured(psnr=BASE, rmse=BASE), measured(psnr=BASE), DECLARED)) == "broken"
+    assert overall([]) == "inconclusive"
+
+
+def samples(rng, count, seconds, machine=1.0, computing=1.0, noise=0.01, **more):
+    slowed = 1 - computing + computing * machine
+    times = seconds * slowed * rng.lognormal(0, noise, count)
+    common = {"reference": [machine, machine], "computing": computing, "parallel": False, "load": 0} | more
+    return [{"costs": {"t": value}, **common} for value in times]
+
+
+def verdict(old, new):
+    return compare("case", "t", Metric("min", "s"), old, new, 10).verdict
+
+
+@given(st.integers(0, 10_000), st.floats(0.8, 1.2), st.floats(0, 1))
+def test_a_slower_machine_is_no_regression_and_a_faster_one_hides_none(seed, machine, computing):
+    rng = np.random.default_rng(seed)
+    old = samples(rng, 8, 1, computing=computing)
+    assert verdict(old, samples(rng, 4, 1, machine, computing)) == "pass"
+    assert verdict(old, samples(rng, 14, 1.1, machine, computing)) == "regressed"
+    assert verdict(old, samples(rng, 14, 0.8, machine, computing)) == "improved"
+
+
+def test_noise_and_unmeasured_contention_are_inconclusive_and_tiny_times_pass():
+    rng = np.random.default_rng(0)
+    assert verdict(samples(rng, 8, 1, noise=0.3), samples(rng, 4, 1.1, noise=0.3)) == "inconclusive"
+    assert verdict(samples(rng, 8, 1), samples(rng, 8, 1.4, parallel=True, load=1)) == "inconclusive"
+    assert verdict(samples(rng, 8, 1e-4), samples(rng, 4, 2e-4)) == "pass"
