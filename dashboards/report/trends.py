@@ -24,7 +24,8 @@ MOST_CHARTS = 60
 def change_points(values: Sequence[float], smallest: float) -> list[int]:
     """Where a new level begins, by binary segmentation: steps above `smallest` and five times their noise."""
     series = np.asarray(values)
-    noise = float(np.median(np.abs(np.diff(series)))) / 0.954 if len(series) > 3 else 0.0
+    # From the lower quartile of the night-to-night differences, which the steps themselves don't reach.
+    noise = float(np.quantile(np.abs(np.diff(series)), 0.25)) / 0.451 if len(series) > 3 else 0.0
 
     def split(start: int, end: int) -> list[int]:
         if end - start < 2:

@@ -1,4 +1,4 @@
-"""Run as a program in a network namespace: run a command behind a recording proxy, and print what it opened."""
+"""A program for a network namespace: run a command behind a recording proxy, and print what it opened."""
 
 import json
 import os

@@ -114,6 +114,7 @@ def serve_cluster():
     with privately(), watched_folder() as folder:
         os.environ["RAY_TMPDIR"] = folder
         from ray.cluster_utils import Cluster
+        from ray.core.generated.autoscaler_pb2 import ClusterConfig
 
         cluster, nodes = Cluster(shutdown_at_exit=False), {}
         print(json.dumps({k: v for k, v in os.environ.items() if k.startswith("RAY_")}), flush=True)
@@ -124,6 +125,10 @@ def serve_cluster():
                 nodes[answer := node.node_id[:8]] = node
             if "remove" in request:
                 cluster.remove_node(nodes[request["remove"]], allow_graceful=False)
+            if "promise" in request:  # as an autoscaler announces the nodes that it can add
+                group = {"name": "promised", "resources": request["promise"], "max_count": 1}
+                config = ClusterConfig(node_group_configs=[group]).SerializeToString()
+                cluster.head_node.get_gcs_client().report_cluster_config(config)
             print(json.dumps(answer), flush=True)
 
 

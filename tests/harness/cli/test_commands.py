@@ -44,9 +44,21 @@ def test_bad_input_exits_2(lab, arguments, said):
 
 def test_a_stage_follows_the_source_that_it_depends_on_and_no_other(lab):
     files = {
-        "mine.py": "from toys import Bowl\nfrom harness import Metric, task\nfrom steps import step\n"
-        "@task(metrics={'loss': Metric('min')})\ndef mine(params: Bowl, ctx):\n    return {'loss': ctx.stage(step)}\n",
-        "steps.py": "import toys\ndef step():\n    from deep.er import N\n    toys.note('stage')\n    return N\n",
+        "mine.py": """
+from harness import Metric, task
+from steps import step
+from toys import Bowl
+@task(metrics={"loss": Metric("min")})
+def mine(params: Bowl, ctx):
+    return {"loss": ctx.stage(step)}
+""",
+        "steps.py": """
+import toys
+def step():
+    from deep.er import N
+    toys.note("stage")
+    return N
+""",
         "deep/er.py": "N = 1\n",
     }
     (lab.folder / "deep").mkdir()

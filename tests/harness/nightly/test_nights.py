@@ -1,4 +1,4 @@
-"""Real nights in a real repository. The task states its own cost, so that no verdict here rests on a clock."""
+"""Real nights in a real repository. The task states its own cost, so that no verdict rests on a clock."""
 
 import json
 import shutil

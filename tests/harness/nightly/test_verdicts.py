@@ -29,7 +29,7 @@ def measured(outcomes=("finished",) * 3, **metrics):
         ({"psnr": BASE - 0.1}, "regressed"),
         ({"psnr": BASE + 0.1}, "improved"),
         ({"psnr": BASE - [0, 0, 3]}, "regressed"),
-        ({"psnr": BASE + [1, -1, 0]}, "inconclusive"),
+        ({"psnr": BASE - [-1, 1, 0]}, "inconclusive"),
         ({"rmse": BASE * 1.02}, "regressed"),
         ({"rmse": BASE * 0.98, "psnr": BASE - 0.1}, "regressed"),
         ({"rmse": BASE * [1, math.nan, 1]}, "broken"),
@@ -70,6 +70,7 @@ def test_a_slower_machine_is_no_regression_and_a_faster_one_hides_none(seed, mac
 
 def test_noise_and_unmeasured_contention_are_inconclusive_and_tiny_times_pass():
     rng = np.random.default_rng(0)
-    assert verdict(samples(rng, 8, 1, noise=0.3), samples(rng, 4, 1.1, noise=0.3)) == "inconclusive"
+    noisy = [verdict(samples(rng, 8, 1, noise=0.3), samples(rng, 4, 1.1, noise=0.3)) for _ in range(200)]
+    assert noisy.count("inconclusive") > 180
     assert verdict(samples(rng, 8, 1), samples(rng, 8, 1.4, parallel=True, load=1)) == "inconclusive"
     assert verdict(samples(rng, 8, 1e-4), samples(rng, 4, 2e-4)) == "pass"

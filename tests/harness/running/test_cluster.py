@@ -1,6 +1,7 @@
 """A real three-node Ray cluster on loopback, with logical GPUs."""
 
 import json
+import os
 from collections import Counter
 
 import pytest
@@ -31,7 +32,8 @@ from harness import Metric, task
 @task(metrics={"loss": Metric("min")})
 def gpu(params: Bowl, ctx):
     import ray
-    note(f"gpu {ray.get_runtime_context().get_assigned_resources()['GPU']} {os.environ['CUDA_VISIBLE_DEVICES']}")
+    share = ray.get_runtime_context().get_assigned_resources()["GPU"]
+    note(f"gpu {share} {os.environ['CUDA_VISIBLE_DEVICES']}")
     time.sleep(1)
     return {"loss": os.getpid()}
 """)
@@ -75,6 +77,7 @@ def test_a_node_is_lost_and_another_joins(lab, cluster):
     lab.sweep("walk", params={"steps": 12, "pause": 0.25}, grid={"x": list(range(15))}, resources={"gpu": 1})
     driver = lab.start("run", "s.yaml")
     wait_for(lambda: "3.0 0 4" in lab.calls("step"))
+    (lab.folder / "toys.py").unlink()  # so the new node needs the driver's copy
     cluster.ask(remove=cluster.nodes.pop())
     cluster.nodes.append(cluster.add(**NODE))
     lab.finish(driver)
@@ -83,3 +86,22 @@ def test_a_node_is_lost_and_another_joins(lab, cluster):
     assert len({round(curve[-1][1] - float(x), 9) for (x, _), curve in curves.items()}) == 1
     assert cluster.nodes[-1] in {run.data.tags["harness.node"] for run in lab.runs()}
     assert lab.calls("step").total() <= 15 * 12 + 1
+
+
+def test_an_input_that_the_nodes_cannot_see_is_refused(lab):
+    lab.sweep()
+    with (lab.folder / "s.yaml").open() as file:
+        descriptor = os.dup2(file.fileno(), 900)  # a file that only the driver has
+        driver = lab.start("run", "s.yaml", "data=/dev/fd/900", pass_fds=[descriptor])
+        os.close(descriptor)
+    assert "can't see /dev/fd/900" in lab.finish(driver, 2).stderr and not lab.calls()
+
+
+def test_a_request_waits_for_a_node_that_an_autoscaler_can_add(lab, cluster):
+    cluster.ask(promise={"CPU": 2, "GPU": 4})
+    lab.sweep(resources={"gpu": 4})
+    driver = lab.start("run", "s.yaml")
+    wait_for(lambda: "0/1 trials" in driver.stderr.readline() or driver.poll() is not None)
+    cluster.add(num_cpus=2, num_gpus=4)
+    lab.finish(driver)
+    assert len(lab.snapshot()) == 1

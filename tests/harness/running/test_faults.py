@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from lab import Lab, wait_for
+from soak import soak
 
 WALK = {"params": {"steps": 12}, "grid": {"x": [0, 1]}, "seeds": 2}
 
@@ -161,3 +162,8 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(lab, undisturbed):
         assert lab.snapshot() == undisturbed
     finally:
         subprocess.run(["umount", "--lazy", lab.out], check=True)
+
+
+def test_a_short_soak(lab):
+    found = soak(lab, kills=6, seed=1)
+    assert (found["lost"], found["duplicated"], found["wrong"]) == (0, 0, 0)
