@@ -118,12 +118,12 @@ def write_outputs(estimate: Estimate, truth: Maps | None, objective: Objective, 
 @task(
     metrics={
         "loss": Metric(best="min", scale=1e6),
-        "best_loss": Metric(best="min", scale=1e6),
-        "regularized_loss": Metric(best="min", scale=1e6),
-        "rmse_amplitude": Metric(best="min"),
         "rmse_depth": Metric(best="min", unit="samples"),
+        "rmse_amplitude": Metric(best="min"),
         "rmse_width": Metric(best="min", unit="1/samples"),
         "rmse_phase": Metric(best="min", unit="rad"),
+        "best_loss": Metric(best="min", scale=1e6),
+        "regularized_loss": Metric(best="min", scale=1e6),
     },
     checks=[check_memory, check_files],
 )
