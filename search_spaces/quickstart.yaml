@@ -2,6 +2,6 @@ description: Phase retrieval on four of scikit-image's photographs, HIO against 
 task: phase_retrieval
 params: {limit: 4}
 grid:
-  method: [hio]
+  method: [hio, dir]
   alpha: [2, 3, 4]
 resources: {gpu: auto}

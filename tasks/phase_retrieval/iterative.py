@@ -10,16 +10,22 @@ from phase_retrieval.network import Network, Weights
 from phase_retrieval.timing import timed
 
 TOLERANCE = 1e-3
-TITLES = ("first DNN-1", "first DNN-HIO", "last DNN-1", "last DNN-HIO")
 
 
 @dataclass(frozen=True)
 class Loop:
-    """t HIO iterations with feedback β in each round, for at most `rounds` rounds."""
+    """t HIO iterations with feedback β in each round, for at most `rounds` rounds.
+
+    Two additions keep the loop from settling on artefacts; relaxation=1 and turn=False is the paper's loop.
+    DNN-1's correction is multiplied by a gain that falls from `relaxation` to 1 over the rounds. With
+    `turn`, DNN-1 sees the image in the next of its eight orientations in each round.
+    """
 
     t: int = 5
     rounds: int = 50
     beta: float = 0.9
+    relaxation: float = 2.5
+    turn: bool = True
 
 
 @dataclass(frozen=True)
@@ -30,21 +36,24 @@ class Iterated:
     rounds: int
 
 
+def _restore_turned(network: Network, image: Tensor, turns: int) -> Tensor:
+    """Apply the network in the `turns`-th of eight orientations, and turn the result back."""
+    axes = (1, 0) if turns // 4 % 2 else (0, 1)
+    return network(image.rot90(turns).permute(axes)).permute(axes).rot90(-turns).contiguous()
+
+
 @timed
 def iterate(y: Tensor, start: Tensor, dnn1: Weights, loop: Loop, device: torch.device) -> Iterated:
-    """Repeat u = DNN-1(x), x = HIO(u) until ‖u − previous u‖ < TOLERANCE · ‖u‖."""
+    """Repeat u = DNN-1(x), x = HIO(x + gain · (u − x)) until ‖u − previous u‖ < TOLERANCE · ‖u‖."""
     magnitudes, network = Magnitudes(y.to(device)), Network(dnn1, device)
-
-    def one_round(image: Tensor) -> tuple[Tensor, Tensor]:
-        restored = network(image)
-        return restored, hio(magnitudes, restored[None], loop.t, loop.beta)[0]
-
-    restored, image = first = one_round(start.to(device))
-    rounds = 1
-    while rounds < loop.rounds:
-        previous, (restored, image), rounds = restored, one_round(image), rounds + 1
-        if torch.dist(restored, previous) < TOLERANCE * restored.norm():
+    image, steps = start.to(device), dict[str, Tensor]()
+    for done in range(loop.rounds):
+        gain = 1 + (loop.relaxation - 1) * (loop.rounds - 1 - done) / max(loop.rounds - 1, 1)
+        restored = _restore_turned(network, image, done if loop.turn else 0)
+        image = hio(magnitudes, image.lerp(restored, gain)[None], loop.t, loop.beta)[0]
+        settled = done > 0 and torch.dist(restored, steps["last DNN-1"]) < TOLERANCE * restored.norm()
+        steps = steps or {"first DNN-1": restored, "first DNN-HIO": image}
+        steps |= {"last DNN-1": restored, "last DNN-HIO": image}
+        if settled:
             break
-    return Iterated(
-        {title: x.cpu() for title, x in zip(TITLES, (*first, restored, image), strict=True)}, rounds
-    )
+    return Iterated({title: x.cpu() for title, x in steps.items()}, done + 1)

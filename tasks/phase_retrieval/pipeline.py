@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from phase_retrieval.final import finish
+from phase_retrieval.hio import Magnitudes
 from phase_retrieval.initialisation import Schedule, initialise
-from phase_retrieval.iterative import Loop, iterate
+from phase_retrieval.iterative import Iterated, Loop, iterate
 from phase_retrieval.network import Weights
 from phase_retrieval.prdeep import Regulariser, prdeep
 from phase_retrieval.timing import Timed
@@ -60,37 +61,49 @@ class Solution:
 
     steps: dict[str, Tensor]
     seconds: dict[str, float]
-    rounds: int | None = None
+    counts: dict[str, int] = field(default_factory=dict)
 
     @property
     def image(self) -> Tensor:
         return list(self.steps.values())[-1]
 
     def then(self, title: str, stage: str, result: Timed[Tensor]) -> "Solution":
-        return Solution(
-            self.steps | {title: result.value}, self.seconds | {stage: result.seconds}, self.rounds
-        )
+        return Solution(self.steps | {title: result.value}, self.seconds | {stage: result.seconds})
 
 
 def solve(problems: Sequence[Problem], solver: Solver, run: Runner = directly) -> list[Solution]:
     """Reconstruct each problem. The expensive stages go through `run`, with only the inputs they need."""
+    # Once glibc has freed a block this large, it stops returning smaller ones to the system. Otherwise each
+    # FFT and convolution gets fresh pages for its output, and a fifth of the time goes on faulting them in.
+    torch.empty(30 * 2**20, dtype=torch.uint8)
     device, networks = solver.device, solver.networks
     starts = run(initialise, [{**vars(p), "schedule": solver.schedule, "device": device} for p in problems])
     solutions = [Solution({}, {}).then("HIO", "initialisation", start) for start in starts]
     inputs = [{"y": p.y, "start": s.value, "device": device} for p, s in zip(problems, starts, strict=True)]
 
+    if solver.method == "hio":
+        return solutions
+    if solver.method == "dnn1":
+        return [s.then("DNN-1", "dnn1", finish(s.image, networks["dnn1"], device)) for s in solutions]
     if solver.method == "prdeep":
         prior = {"denoiser": networks["denoiser"], "regulariser": solver.regulariser}
         results = run(prdeep, [each | prior for each in inputs])
         return [s.then("prDeep", "prdeep", result) for s, result in zip(solutions, results, strict=True)]
-    if solver.method == "dnn1":
-        return [s.then("DNN-1", "dnn1", finish(s.image, networks["dnn1"], device)) for s in solutions]
-    if solver.method in ("dnn_hio", "dir"):
-        loops = run(iterate, [each | {"dnn1": networks["dnn1"], "loop": solver.loop} for each in inputs])
-        solutions = [
-            Solution(s.steps | loop.value.steps, s.seconds | {"iterative": loop.seconds}, loop.value.rounds)
-            for s, loop in zip(solutions, loops, strict=True)
-        ]
+    loops = run(iterate, [each | {"dnn1": networks["dnn1"], "loop": solver.loop} for each in inputs])
+    return [_conclude(*each, solver) for each in zip(problems, solutions, loops, strict=True)]
+
+
+def _conclude(problem: Problem, start: Solution, loop: Timed[Iterated], solver: Solver) -> Solution:
+    """End `dnn_hio` or `dir`, with the initialisation if that fits the measurement better than the loop did.
+
+    With noise the loop nearly always fits better. Without it HIO can be exact, and networks only do harm.
+    """
+    solution = Solution(start.steps | loop.value.steps, start.seconds | {"iterative": loop.seconds})
+    before, after = Magnitudes(problem.y).residual(torch.stack([start.image, solution.image]))
     if solver.method == "dir":
-        return [s.then("DNN-2", "dnn2", finish(s.image, networks["dnn2"], device)) for s in solutions]
-    return solutions
+        solution = solution.then(
+            "DNN-2", "dnn2", finish(solution.image, solver.networks["dnn2"], solver.device)
+        )
+    kept = {"HIO, kept": start.image} if before < after else {}
+    counts = {"dnn_hio_rounds": loop.value.rounds, "kept_hio": len(kept)}
+    return Solution(solution.steps | kept, solution.seconds, counts)

@@ -18,9 +18,12 @@ MIN_VARIANCE = 1e-4  # for noiseless magnitudes
 
 @dataclass(frozen=True)
 class Regulariser:
-    """The prior's weight λ, and the steps at each denoiser level."""
+    """The prior's weight λ, and the steps at each denoiser level.
 
-    weight: float = 1.0
+    λ = 0.1 is the value in prDeep's public demo. At 1, our denoiser ends below the HIO start.
+    """
+
+    weight: float = 0.1
     iterations: int = 200
 
 

@@ -28,7 +28,7 @@ def blind_scores(problem: Problem, solution: Solution) -> dict[str, float]:
         "residual": Magnitudes(problem.y).residual(solution.image[None]).item(),
         "time_per_image_s": sum(solution.seconds.values()),
         **{f"time_{stage}_s": seconds for stage, seconds in solution.seconds.items()},
-        **({"dnn_hio_rounds": solution.rounds} if solution.rounds else {}),
+        **solution.counts,
     }
 
 

@@ -50,6 +50,10 @@ class PhaseRetrieval(Params):
     beta: float = Field(Schedule.beta, gt=0, le=2, description="HIO's feedback β")
     t: int = Field(Loop.t, ge=1, description="HIO iterations in each DNN-HIO round")
     rounds: int = Field(Loop.rounds, ge=1, description="cap on DNN-HIO rounds")
+    relaxation: float = Field(
+        Loop.relaxation, gt=0, le=10, description="first gain on DNN-1; 1 is the paper's"
+    )
+    turn: bool = Field(Loop.turn, description="turn the image between rounds; false is the paper's")
     prdeep_iterations: int = Field(Regulariser.iterations, ge=1, description="steps at each denoiser level")
     prdeep_lambda: float = Field(Regulariser.weight, ge=0, le=1e6, description="weight λ of prDeep's prior")
     weights: Path | None = Field(None, description="folder of your own .safetensors (default: shipped)")
@@ -115,7 +119,7 @@ def phase_retrieval(params: PhaseRetrieval, ctx: Context) -> dict[str, float]:
         {n: trained[n].weights if trained else load_weights(params.weights or SHIPPED, n) for n in names},
         ctx.device,
         Schedule(params.m, params.s, params.n, params.beta),
-        Loop(params.t, params.rounds, params.beta),
+        Loop(params.t, params.rounds, params.beta, params.relaxation, params.turn),
         Regulariser(params.prdeep_lambda, params.prdeep_iterations),
     )
     if params.measurement:
@@ -133,7 +137,7 @@ def _train(p: PhaseRetrieval, ctx: Context) -> dict[str, Trained]:
         p.validation,
         p.train_alpha,
         Schedule(p.train_m, p.train_s, p.train_n),
-        Loop(p.train_t, p.train_rounds),
+        Loop(p.train_t, p.train_rounds, relaxation=p.relaxation, turn=p.turn),
         Recipe(p.width, p.loss, p.optimiser, p.lr, p.epochs, p.batch, min(p.patch, p.size), p.train_seed),
     )
     trained = learn(NETWORKS[p.method], files, course, ctx.device, ctx.stages)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from phase_retrieval.network import FIRST_KERNEL, Weights
 from phase_retrieval.unet import UNet
@@ -18,7 +18,7 @@ def file_name(network: str) -> str:
 
 
 def save_weights(weights: Weights, path: Path) -> None:
-    save_file(weights, path)
+    path.write_bytes(save(weights))  # save_file would leave it readable by its owner alone
 
 
 def load_weights(folder: Path, network: str) -> Weights:
