@@ -56,7 +56,9 @@ def _deep_tiff(path: Path) -> NDArray[Any] | None:
         if (planes := tiff.series[0].size // page.size) > 1:
             raise ValueError(f"a TIFF must hold one picture, got a stack of {planes}")
         _check_size(page.imagelength, page.imagewidth)
-        if page.bitspersample < 16 or page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        codecs = tifffile.TIFF
+        decodable = page.compression in codecs.DECOMPRESSORS and page.predictor in codecs.UNPREDICTORS
+        if page.bitspersample < 16 or not decodable:
             return None
         samples = page.asarray()
         orientation = page.tags.valueof("Orientation", 1)

@@ -33,6 +33,11 @@ WRITERS = {
     "palette.gif": pillow(Image.fromarray),
     "cmyk.tif": pillow(lambda grey: Image.fromarray(grey).convert("CMYK")),
     "lzw.tif": pillow(lambda grey: Image.fromarray(deep(grey)), compression="tiff_lzw"),
+    "float-predictor.tif": pillow(
+        lambda grey: Image.fromarray(grey.astype(np.float32)),
+        compression="tiff_adobe_deflate",
+        tiffinfo={317: 3},
+    ),
     "really-png.tif": pillow(Image.fromarray, format="PNG"),
     "big-endian.TIFF": tiff(deep, byteorder=">"),
     "colour16.tif": tiff(lambda grey: colour(deep(grey)), photometric="rgb"),
