@@ -1,5 +1,6 @@
 """The `harness` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
+import io
 import signal
 import sys
 
@@ -33,6 +34,8 @@ def main() -> None:
     signal.signal(
         signal.SIGTERM, lambda *_: sys.exit(143)
     )  # so that child processes and locks are cleaned up
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="harness")
     except (InputError, OSError) as error:

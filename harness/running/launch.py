@@ -29,9 +29,11 @@ class Ending:
 
 
 def prepare_folder(out: Path) -> None:
-    if not out.exists():
-        out.mkdir(parents=True, exist_ok=True)
-        (out / ".gitignore").write_text("*\n")  # or every later run would record a dirty tree
+    """Have git ignore a folder that is the harness's alone, or every later run would record a dirty tree."""
+    ours = out.name == "harness-out" or not out.exists() or not any(out.iterdir())
+    out.mkdir(parents=True, exist_ok=True)
+    if ours and not (out / ".gitignore").exists():
+        (out / ".gitignore").write_text("*\n")
 
 
 @contextmanager

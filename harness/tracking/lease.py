@@ -2,6 +2,7 @@
 
 import json
 import random
+import secrets
 import socket
 import time
 from pathlib import Path
@@ -19,14 +20,24 @@ class Taken(InputError):
     """Somebody else is running the sweep."""
 
 
+def holder_id(out: Path, own_store: bool) -> str:
+    """The same for every command that the folder's own lock keeps apart, on whichever host it runs.
+
+    So a command that follows a killed one needn't wait, while a copy of the folder is somebody else.
+    """
+    if own_store:
+        return "own"
+    if not (file := out / "outbox" / "id").exists():
+        file.write_text(secrets.token_hex(8))
+    return digest([file.read_text(), str(out.resolve())])[:12]
+
+
 class Lease:
     """An experiment tag for each holder. Each writes its own and then looks, so two never both succeed."""
 
-    def __init__(self, store: Store, name: str, out: Path) -> None:
-        self._store, self._name = store, name
+    def __init__(self, store: Store, name: str, out: Path, holder: str) -> None:
+        self._store, self._name, self._key = store, name, PREFIX + holder
         self._where = f"{socket.gethostname()}:{out.resolve()}"
-        # The same folder again is no rival: its file lock shows that the last holder is gone.
-        self._key = PREFIX + digest(self._where)[:12]
         self._renewed = 0.0
 
     def take(self, experiment: str) -> None:

@@ -11,7 +11,7 @@ from harness.errors import InputError
 from harness.records import ConfigurationRecord, NightRecord, SweepRecord, TrialRecord
 from harness.tracking.encoding import PARENT, Record, from_tags
 from harness.tracking.outbox import Batch, Outbox, read_segment, slug
-from harness.tracking.store import Store, describe, open_store, redact, sqlite_file
+from harness.tracking.store import Store, describe, is_own, open_store, redact
 
 
 class Unreachable(InputError):
@@ -37,12 +37,11 @@ def reason(error: BaseException) -> str:
 
 def outbox_folder(out: Path, uri: str | None, name: str) -> Path:
     """Independent of where `out` is, so that a moved folder keeps its outbox."""
-    own = sqlite_file(out, uri) == sqlite_file(out, None)
-    return out / "outbox" / slug(name, "" if own else describe(out, uri))
+    return out / "outbox" / slug(name, "" if is_own(out, uri) else describe(out, uri))
 
 
 def is_result(trial: TrialRecord) -> bool:
-    return trial.outcome in ("finished", "diverged")
+    return trial.outcome in ("finished", "diverged") and not trial.stopped
 
 
 @dataclass

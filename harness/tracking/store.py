@@ -72,6 +72,11 @@ def sqlite_file(out: Path, uri: str | None) -> Path | None:
     return None
 
 
+def is_own(out: Path, uri: str | None) -> bool:
+    """Whether the store is the database inside the output folder."""
+    return sqlite_file(out, uri) == sqlite_file(out, None)
+
+
 def describe(out: Path, uri: str | None) -> str:
     return str(sqlite_file(out, uri) or redact(uri or "").rstrip("/"))
 

@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 from harness.errors import InputError
 from harness.records import now_ms
 from harness.tracking import reading
-from harness.tracking.lease import Lease, Taken
+from harness.tracking.lease import Lease, Taken, holder_id
 from harness.tracking.outbox import Batch, Outbox
-from harness.tracking.store import describe, open_store, sqlite_file
+from harness.tracking.store import describe, is_own, open_store, sqlite_file
 from harness.tracking.writer import Writer
 
 PATIENCE_S = 8  # how long the end of a command waits for a store that keeps failing
@@ -41,7 +41,8 @@ class Tracker:
             raise Taken(f"the sweep {self._name!r} is already running in {self._out}") from None
         try:
             self._store = open_store(self._out, self._uri)
-            self._lease = Lease(self._store, self._name, self._out)
+            holder = holder_id(self._out, is_own(self._out, self._uri))
+            self._lease = Lease(self._store, self._name, self._out, holder)
             self.outbox = Outbox(self._folder)
             self.known = reading.merge(self._stored(), reading.read_outbox(self._folder))
             self._close_abandoned_runs()

@@ -44,7 +44,7 @@ def execute(loaded: LoadedTask, job: Job, listener: Listener) -> dict[str, Any]:
     result: dict[str, Any] = {"host": socket.gethostname(), "threads": job.threads or 0}
     metrics: dict[str, float] = {}
     try:
-        result["device"] = _device_name(ctx) if loaded.uses_torch else "cpu"
+        result["device"] = _device_name(ctx) if loaded.uses_torch else "cpu"  # which starts CUDA
         params = resolve(loaded.task, job.given)
         process.seed_everything(job.seed)
         ctx._set_clock(0)

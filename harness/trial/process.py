@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 
 def _cuda() -> Any:
-    """`torch.cuda`, if this process has used it."""
+    """`torch.cuda`, if this process uses it. A trial on the CPU must not claim memory on a GPU."""
     torch = sys.modules.get("torch")
     return torch.cuda if torch and torch.cuda.is_initialized() else None
 
@@ -25,15 +25,15 @@ def seed_everything(seed: int) -> None:
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
         # manual_seed also queues a call with a formatted stack for each kind of idle accelerator.
-        (torch if torch.cuda.is_available() else torch.default_generator).manual_seed(seed)
+        (torch if _cuda() else torch.default_generator).manual_seed(seed)
 
 
 def random_state() -> dict[str, Any]:
     state: dict[str, Any] = {"random": random.getstate(), "numpy": np.random.get_state()}
     if torch := sys.modules.get("torch"):
         state["torch"] = torch.get_rng_state()
-        if torch.cuda.is_available():
-            state["cuda"] = torch.cuda.get_rng_state()
+    if cuda := _cuda():
+        state["cuda"] = cuda.get_rng_state()
     return state
 
 
@@ -44,7 +44,7 @@ def set_random_state(state: dict[str, Any]) -> None:
         import torch
 
         torch.set_rng_state(state["torch"])
-        if "cuda" in state and torch.cuda.is_available():
+        if "cuda" in state and _cuda():
             torch.cuda.set_rng_state(state["cuda"])
 
 

@@ -18,9 +18,9 @@ def save(path: Path, value: object) -> None:
 
 
 def load(path: Path) -> Any:
-    """The saved value, or None where there is none or a crash cut it short."""
+    """None where there is no file, a crash cut it short, or a library has dropped one of its classes."""
     try:
         with path.open("rb") as file:
             return pickle.load(file)
-    except (FileNotFoundError, EOFError, pickle.UnpicklingError):
+    except (FileNotFoundError, EOFError, pickle.UnpicklingError, AttributeError, ImportError):
         return None

@@ -3,12 +3,14 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from unittest.mock import patch
 
 from harness.errors import InputError
@@ -67,11 +69,15 @@ def connect(address: str | None) -> Iterator[None]:
 
         # Ray's own handler would turn SIGTERM into a bare exit.
         stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
+        # And its core prints a stack trace for SIGTERM while connected, and resets it afterwards.
+        ours = partial(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        stack.callback(ours)
         if private:
             _start(stack)
         else:
             _join(address or "")
             stack.callback(ray.shutdown)
+        ours()
         logging.getLogger("ray").setLevel(logging.CRITICAL)
         yield
 
@@ -81,10 +87,11 @@ def watched_folder() -> Iterator[str]:
     """A folder for Ray. It and the processes started inside are gone at the end, even after a SIGKILL."""
     # Ray's socket paths must fit in about 100 bytes, which a long TMPDIR doesn't allow.
     folder = tempfile.mkdtemp(prefix="ray", dir=None if len(tempfile.gettempdir()) < 16 else "/tmp")
+    # Without SPT_NOENV, Ray's processes would write their titles over the mark in their environment.
     command = [sys.executable, "-P", watchdog.__file__, folder]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True),
-        patch.dict(os.environ, {watchdog.MARK: folder}),
+        patch.dict(os.environ, {watchdog.MARK: folder}, SPT_NOENV="1"),
     ):
         yield folder
 

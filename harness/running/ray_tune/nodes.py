@@ -4,6 +4,7 @@ import math
 import socket
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any, cast
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -44,6 +45,8 @@ def request_for(resources: Resources) -> Request:
 
 def slots(request: Request) -> int:
     """How many trials to have under way. An autoscaler grows only while some of them wait."""
+    for name, _ in cast(Any, ray._private.worker.global_worker.node).dead_processes():
+        raise OSError(f"Ray's {name} has died")  # only a private Ray's processes are listed
     present = sum(_fits(request, node) for node in _alive().values())
     return max(1, present + (max(4, present // 2) if any(_fits(request, n) for n in _promised()) else 0))
 

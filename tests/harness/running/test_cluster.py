@@ -74,7 +74,7 @@ def test_the_shipped_tasks_use_every_node_and_a_shared_server(lab, cluster, serv
 
 
 def test_a_node_is_lost_and_another_joins(lab, cluster):
-    lab.sweep("walk", params={"steps": 12, "pause": 0.25}, grid={"x": list(range(15))}, resources={"gpu": 1})
+    lab.sweep("walk", params={"steps": 12, "pause": 0.3}, grid={"x": list(range(24))}, resources={"gpu": 1})
     driver = lab.start("run", "s.yaml")
     wait_for(lambda: "3.0 0 4" in lab.calls("step"))
     (lab.folder / "toys.py").unlink()  # so the new node needs the driver's copy
@@ -82,10 +82,10 @@ def test_a_node_is_lost_and_another_joins(lab, cluster):
     cluster.nodes.append(cluster.add(**NODE))
     lab.finish(driver)
     curves = lab.snapshot()
-    assert len(curves) == 15 and all([step for step, _ in c] == list(range(12)) for c in curves.values())
+    assert len(curves) == 24 and all([step for step, _ in c] == list(range(12)) for c in curves.values())
     assert len({round(curve[-1][1] - float(x), 9) for (x, _), curve in curves.items()}) == 1
     assert cluster.nodes[-1] in {run.data.tags["harness.node"] for run in lab.runs()}
-    assert lab.calls("step").total() <= 15 * 12 + 1
+    assert lab.calls("step").total() <= 24 * 12 + 1
 
 
 def test_an_input_that_the_nodes_cannot_see_is_refused(lab):

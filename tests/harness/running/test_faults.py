@@ -35,7 +35,7 @@ def gone(processes):
 
 @pytest.mark.parametrize(
     ("number", "send", "code"),
-    [(signal.SIGKILL, os.kill, -9), (signal.SIGINT, os.killpg, 130), (signal.SIGTERM, os.kill, 143)],
+    [(signal.SIGKILL, os.kill, -9), (signal.SIGINT, os.killpg, 130), (signal.SIGTERM, os.killpg, 143)],
 )
 def test_a_signalled_driver_resumes_from_checkpoints(lab, undisturbed, number, send, code):
     lab.sweep("walk", **WALK)

@@ -86,7 +86,7 @@ def test_a_new_attempt_replaces_an_unfinished_one_but_never_a_result(setup):
 def test_a_lease_has_one_holder(setup):
     _, name, _, store, _ = setup
     experiment = store.open_experiment(name).id
-    mine, yours = Lease(store, name, Path("mine")), Lease(store, name, Path("yours"))
+    mine, yours = Lease(store, name, Path("mine"), "1"), Lease(store, name, Path("yours"), "2")
     mine.take(experiment)
     with pytest.raises(Taken, match="mine"):
         yours.take(experiment)
