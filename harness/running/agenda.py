@@ -134,9 +134,11 @@ class Agenda:
             unknown += self._plan.followers_planned
         return len(self.queue) + unknown * len(self._plan.sweep.seeds)
 
-    def shuffle(self) -> None:
-        """Try the far corners of the grid next, keeping each configuration's seeds together."""
-        self.queue = deque(sorted(self.queue, key=lambda item: item[0].record.key))  # a hash
+    def probe(self, count: int) -> None:
+        """Next try one seed each of the last configuration, and of others from all over the grid."""
+        firsts = {item[0].record.key: item for item in reversed(self.queue)}
+        keys = [*list(firsts)[:1], *sorted(firsts)[:count]]  # a key is a hash, so its order is arbitrary
+        self.queue = deque(dict.fromkeys([*(firsts[key] for key in keys), *self.queue]))
 
     def records(self) -> Iterable[ConfigurationRecord]:
         begun = (ledger.record for ledger in self.open.values() if ledger.record.changed_ms)

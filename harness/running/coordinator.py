@@ -18,10 +18,8 @@ from harness.trial.execute import Job
 if TYPE_CHECKING:
     from harness.running.ray_tune.runner import Runner
 
-SUSPECT, HOPELESS = (
-    3,
-    10,
-)  # like failures, with no other outcome, before trying elsewhere and before giving up
+# Like failures, with no other outcome, before trying elsewhere in the grid and before giving up.
+SUSPECT, HOPELESS = 3, 10
 
 
 class Coordinator:
@@ -144,7 +142,7 @@ class Coordinator:
             kind = f"{place} {record.error.strip().rpartition(chr(10))[2].partition(':')[0]}"
             self.errors.setdefault(kind, (f"{ledger.record.label} seed={record.seed}", record.error))
             if self._only_failures() == SUSPECT:
-                self._agenda.shuffle()
+                self._agenda.probe(HOPELESS)
         if ledger.climb and record.outcome != "pruned":
             ledger.climb.exempt = True
         if ledger.complete:

@@ -16,7 +16,6 @@ from harness.running.messages import Setting
 from harness.running.progress import progress
 from harness.sweep.loading import blaming
 from harness.sweep.plan import Plan
-from harness.tracking.outbox import slug
 from harness.tracking.provenance import provenance
 from harness.tracking.tracker import Tracker
 
@@ -63,7 +62,7 @@ def launch(plan: Plan, out: Path, uri: str | None, address: str | None, cache: P
     with Tracker(out, uri, sweep.name) as tracker, _signals() as signals:
         tracker.outbox.begin(sweep)
         agenda = Agenda(plan, sweep, tracker.known, tracker.outbox)
-        work = out / "work" / slug(sweep.name)
+        work = out / "work" / tracker.outbox.folder.name
         coordinator = Coordinator(plan, agenda, tracker.outbox, work, cache or out / "cache")
         if first := agenda.next():
             agenda.queue.appendleft(first)

@@ -152,6 +152,8 @@ class Runner(TuneController):
         self._allowance[name] -= time.monotonic() - self._asked.pop(name)
         self._messages.append((name, update))
         if update.result:
+            # A CUDA error lasts as long as its process, and would fail every later trial there.
+            self._reuse_actors = not ("GPU" in self._request and update.result["outcome"] == "failed")
             self.stop_trial(trial)
             self._forget(trial)
         elif not update.rung:
