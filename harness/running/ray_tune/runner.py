@@ -12,7 +12,7 @@ from ray.air.execution import PlacementGroupResourceManager
 from ray.air.execution._internal.actor_manager import RayActorManager
 from ray.exceptions import RayActorError, RayTaskError
 from ray.train._internal.storage import StorageContext
-from ray.tune import PlacementGroupFactory, register_trainable
+from ray.tune import PlacementGroupFactory
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
@@ -27,6 +27,16 @@ from harness.trial.execute import Job
 class _OpenEnded(SearchAlgorithm):
     def is_finished(self) -> bool:
         return False
+
+
+class _LightTrial(Trial):
+    """Spares each trial two look-ups in Ray's registry, and a call to its actor for Tune's progress table."""
+
+    def get_trainable_cls(self) -> type:
+        return HarnessTrainable
+
+    def set_ray_actor(self, ray_actor: Any) -> None:
+        self.temporary_state.ray_actor = ray_actor
 
 
 class _Actors(RayActorManager):
@@ -50,7 +60,6 @@ class Runner(TuneController):
     """Runs jobs as Tune trials on reused actors, and turns what happens to them into messages."""
 
     def __init__(self, setting: Setting, request: nodes.Request, timeout: float | None) -> None:
-        register_trainable("harness", HarnessTrainable)
         self._messages: list[tuple[str, Message]] = []
         self._jobs: dict[str, Any] = {}
         self._allowance: dict[str, float] = {}  # seconds left before the timeout
@@ -88,12 +97,13 @@ class Runner(TuneController):
         self._kept = kept
 
     def start(self, name: str, job: Job) -> None:
-        self._jobs[name] = Trial(
+        self._jobs[name] = _LightTrial(
             "harness",
             config={"setting": self._setting, "job": job},
             trial_id=name,
             storage=self._storage,
             placement_group_factory=self._bundle,
+            stub=True,
             _setup_default_resource=False,
         )
         self._jobs[name].relative_logdir = "trial"  # one folder for all: nothing is written to it
