@@ -15,6 +15,8 @@ from thz_dop.schedule import Plateau
 from thz_dop.unit_maps import to_maps
 
 REPORT_EVERY = 5
+# bfloat16's rounding adds about 1.5e-6 to the loss, so below this a fit goes on in float32.
+PRECISE_BELOW = 1.5e-4
 
 
 class Evaluation(NamedTuple):
@@ -79,17 +81,19 @@ class Fit(nn.Module):
                 yield Estimate(self.step, maps, pixel_loss, loss, total, self.best.item())
                 if last or not math.isfinite(total):
                     return
+                self.method.precise |= loss < PRECISE_BELOW
             self.advance(now)
 
     def save(self) -> bytes:
         """The weights, the optimiser's moments, the schedule and the step."""
         buffer = io.BytesIO()
-        torch.save((self.step, self.state_dict(), self.optimizer.state_dict()), buffer)
+        torch.save((self.step, self.method.precise, self.state_dict(), self.optimizer.state_dict()), buffer)
         return buffer.getvalue()
 
     def load(self, saved: bytes) -> None:
         """Take up where `save` left off, on this Fit's device."""
-        self.step, weights, moments = torch.load(io.BytesIO(saved), map_location=self.best.device)
+        state = torch.load(io.BytesIO(saved), map_location=self.best.device)
+        self.step, self.method.precise, weights, moments = state
         self.load_state_dict(weights)
         self.optimizer.load_state_dict(moments)
         self.optimizer.param_groups[0]["lr"] = self.plateau.lr  # loading replaced it with a copy

@@ -3,7 +3,7 @@
 import psutil
 import torch
 
-from thz_dop.methods import BATCH, Settings, network_dtype
+from thz_dop.methods import BATCH, Settings
 
 
 def loading_bytes(nz: int, pixels: int) -> int:
@@ -11,8 +11,8 @@ def loading_bytes(nz: int, pixels: int) -> int:
     return 48 * nz * pixels + 10 * nz**2
 
 
-def fitting_bytes(nz: int, pixels: int, settings: Settings, device: torch.device) -> int:
-    """Two copies of the scan, and the method's own tensors, with room for a fragmented heap."""
+def fitting_bytes(nz: int, pixels: int, settings: Settings) -> int:
+    """Two copies of the scan, and the method's own tensors, in float32, with room for a fragmented heap."""
     own = 1200 * pixels  # the maps and L-BFGS's history of them
     if settings.method == "ppae":
         own = 1000 * nz * min(pixels, BATCH)
@@ -21,11 +21,7 @@ def fitting_bytes(nz: int, pixels: int, settings: Settings, device: torch.device
         activations = sum((5 * skip + 16 * c) * pixels // 4**level for level, c in enumerate(channels))
         weights = 2 * nz * (skip + 9 * channels[0]) + sum(c * (10 * skip + 36 * c) for c in channels)
         factoring = 80 * nz * min(pixels, 2 * nz)
-        own = (
-            activations * network_dtype(settings.precision, device, pixels).itemsize
-            + 20 * weights
-            + factoring
-        )
+        own = 4 * activations + 20 * weights + factoring
     return 16 * nz * pixels + own
 
 
@@ -35,7 +31,7 @@ def require_memory(shape: tuple[int, int, int], settings: Settings, device: torc
     host = room = psutil.virtual_memory().available
     if device.type == "cuda":
         room = torch.cuda.get_device_properties(device).total_memory
-    needs = (loading_bytes(nz, nx * ny), fitting_bytes(nz, nx * ny, settings, device))
+    needs = (loading_bytes(nz, nx * ny), fitting_bytes(nz, nx * ny, settings))
     for need, available, where in zip(
         needs, (host, room), ("main", "GPU" if device.type == "cuda" else "main"), strict=True
     ):

@@ -68,6 +68,7 @@ class Method(nn.Module):
         super().__init__()
         self.objective = objective
         self.settings = settings
+        self.precise = False  # set once the loss is too small for reduced precision
 
     def optimizer(self, lr: Tensor) -> torch.optim.Optimizer:
         decay = self.settings.weight_decay
@@ -99,10 +100,12 @@ class DeepPrior(Method):
         if (x == x[..., :1, :1]).all():  # nothing for batch norms to normalise: read noise instead
             x = torch.randn(x.shape, generator=torch.Generator().manual_seed(settings.seed))
         device = objective.z.device
-        self.input = components(x, device, network_dtype(settings.precision, device, self.nx * self.ny))
+        self.input = components(x, device, torch.float32)
+        self.dtype = network_dtype(settings.precision, device, self.nx * self.ny)
 
     def forward(self) -> Tensor:
-        u: Tensor = self.network(self.input)
+        x = self.input if self.precise else self.input._replace(padded=self.input.padded.to(self.dtype))
+        u: Tensor = self.network(x)
         return u[:, : self.nx, : self.ny]
 
 

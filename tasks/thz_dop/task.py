@@ -67,10 +67,9 @@ def check_memory(
     network: str,
     channels: tuple[int, ...] | None,
     skip: int | None,
-    precision: Precision,
 ) -> None:
     shape = scan_shape(scan) if scan else (len(Sampling().z), size, size)
-    settings = Settings(method, architecture(network, channels, skip), precision=precision)
+    settings = Settings(method, architecture(network, channels, skip))
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     require_memory(shape, settings, device, str(scan or f"size={size}"))
 

@@ -123,6 +123,16 @@ def test_bfloat16_only_where_the_hardware_has_it(monkeypatch, native, precision,
     assert network_dtype(precision, torch.device("cpu"), pixels) == expected
 
 
+@pytest.mark.parametrize(("peak", "precise"), [(2000, False), (1e6, True)])
+def test_a_small_loss_is_refined_in_float32_even_after_a_restore(scan, peak, precise):
+    scan = replace(scan, peak=peak)  # the loss is divided by peak²
+    fit, resumed = (Fit(scan, quick("dop", iterations=1)) for _ in range(2))
+    list(fit)
+    resumed.load(fit.save())
+    resumed.method.dtype = torch.bfloat16
+    assert resumed.method().equal(fit.method()) == precise
+
+
 @needs_cuda
 @every_method
 def test_cuda_agrees_with_the_cpu(scan, method):

@@ -106,7 +106,7 @@ def test_a_scan_too_large_for_memory_is_refused_from_its_header(tmp_path, variab
     with h5py.File(tmp_path / "huge.mat", "w") as file:
         file.create_dataset("data", (10**5, 10**5, 91), np.complex64, chunks=(8, 8, 91))
         file.update({name: variables[name] for name in ("vector_z", "OMEGA", "ZERO_PADDING", "MAX_VALUE")})
-    rest = (method, "proposed", None, None, "auto")
+    rest = (method, "proposed", None, None)
     with pytest.raises(ValueError, match=r"huge\.mat is too large for memory: 91×100000×100000"):
         check_memory(tmp_path / "huge.mat", 64, *rest)
     with pytest.raises(ValueError, match="size=100000 is too large for memory"):
