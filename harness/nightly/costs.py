@@ -20,6 +20,7 @@ FALSE_ALARMS = 0.01  # a night, shared between all looks and comparisons
 SMALLEST = 0.05  # the smallest change that is reported. A pass rules out one twice as large
 FLOORS = {"s": 0.002, "ms": 2, "MB": 5}
 BETWEEN_NIGHTS = 0.01  # what differs from night to night, but not within one
+SWITCHING = 0.08  # what sharing a core may cost in cold caches, for the share of time spent waiting for it
 
 Sample = Mapping[str, Any]
 
@@ -56,11 +57,13 @@ def compare(
     ignored = max(metric.tolerance or 0, FLOORS.get(metric.unit, 0)) / math.exp(before.mean)
     smallest = max(SMALLEST, ignored)
     verdict: Verdict = "inconclusive"
-    if change.mean > math.log1p(smallest):
-        verdict = "regressed" if low > 0 else "inconclusive"
+    if change.mean > math.log1p(smallest) and low > 0:
+        verdict = "regressed"
     elif change.mean < -math.log1p(smallest) and high < 0:
         verdict = "improved"
-    elif change.interval(0.05)[1] < math.log1p(2 * smallest):
+    elif change.mean - allowance < math.log1p(smallest) and change.interval(0.05)[1] < math.log1p(
+        2 * smallest
+    ):
         verdict = "pass"
     size, low, high = (math.expm1(min(value, 50)) for value in (change.mean, low, high))
     was, now = math.exp(before.mean), math.exp(after.mean)
@@ -76,6 +79,7 @@ def _drift(old: Sequence[Sample], new: Sequence[Sample]) -> float:
     allowance = fmean(s["computing"] for s in new) * (
         (max(drifts) - min(drifts)) / 2 + abs(fmean(drifts)) / 4
     )
+    allowance += SWITCHING * abs(median(s["queued"] for s in new) - median(s["queued"] for s in old))
     if any(sample["parallel"] for sample in new):
         allowance += math.log1p(abs(median(s["load"] for s in new) - median(s["load"] for s in old)))
     return allowance

@@ -36,21 +36,21 @@ def busy_cores() -> float:
 
 def _interpreter() -> None:
     total = 0
-    for number in range(60_000):
+    for number in range(400_000):
         total += number * number % 7
 
 
 def _vectors() -> None:
-    for _ in range(20):
+    for _ in range(130):
         np.fft.irfft2(np.fft.rfft2(_SIGNAL))
 
 
 def reference_s() -> list[float]:
-    """Processor time of fixed workloads, which changes only when the machine's speed does."""
+    """Processor time of fixed workloads. They last long enough to be interrupted, as a trial is."""
 
     def timed(work: Callable[[], None]) -> float:
         began = time.thread_time()
         work()
         return time.thread_time() - began
 
-    return [float(np.median([timed(work) for _ in range(3)])) for work in (_interpreter, _vectors)]
+    return [timed(_interpreter), timed(_vectors)]

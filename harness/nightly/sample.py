@@ -10,7 +10,9 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -72,15 +74,25 @@ def _timing(loaded: LoadedTask, request: dict[str, Any]) -> dict[str, Any]:
             costs[name] = min(run["metrics"][name] for run in runs)
         elif metric and metric.measures == "time":  # without the time spent waiting for a core
             costs[name] = statistics.median(r["metrics"][name] * (1 - r["queued"] / r["wall"]) for r in runs)
+    own = [run["wall"] - run["queued"] for run in runs]
     return {
         "costs": costs,
         "computing": statistics.median(min(1, run["thread"] / (run["wall"] - run["queued"])) for run in runs),
         # Other threads or processes did part of the work, and their waits are not counted.
         "parallel": any(run["family"] - run["thread"] > 0.03 + 0.1 * run["wall"] for run in runs),
-        "reference": [statistics.median(times) for times in zip(*references, strict=True)],
+        "reference": [_typical(own, times) for times in zip(*references, strict=True)],
+        "queued": statistics.median(run["queued"] / run["wall"] for run in runs),
         "load": load,
         "device": runs[0]["device"],
     }
+
+
+def _typical(runs: Sequence[float], references: Sequence[float]) -> float:
+    """The reference time that goes with the median run. Each run is paired with its two neighbours,
+    because a shared machine changes speed from one second to the next.
+    """
+    ratios = [run / statistics.fmean(pair) for run, pair in zip(runs, pairwise(references), strict=True)]
+    return statistics.median(runs) / statistics.median(ratios)
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:

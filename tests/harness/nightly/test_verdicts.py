@@ -51,7 +51,13 @@ def test_a_lost_metric_is_broken_and_nothing_compared_is_no_pass():
 def samples(rng, count, seconds, machine=1.0, computing=1.0, noise=0.01, **more):
     slowed = 1 - computing + computing * machine
     times = seconds * slowed * rng.lognormal(0, noise, count)
-    common = {"reference": [machine, machine], "computing": computing, "parallel": False, "load": 0} | more
+    common = {
+        "reference": [machine, machine],
+        "computing": computing,
+        "parallel": False,
+        "load": 0,
+        "queued": 0,
+    } | more
     return [{"costs": {"t": value}, **common} for value in times]
 
 
@@ -74,3 +80,8 @@ def test_noise_and_unmeasured_contention_are_inconclusive_and_tiny_times_pass():
     assert noisy.count("inconclusive") > 180
     assert verdict(samples(rng, 8, 1), samples(rng, 8, 1.4, parallel=True, load=1)) == "inconclusive"
     assert verdict(samples(rng, 8, 1e-4), samples(rng, 4, 2e-4)) == "pass"
+
+
+def test_the_cost_of_sharing_a_core_is_no_regression():
+    rng = np.random.default_rng(0)
+    assert verdict(samples(rng, 8, 1), samples(rng, 8, 1.06, queued=0.75)) == "pass"
