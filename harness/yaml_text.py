@@ -87,4 +87,8 @@ def read(file: BinaryIO) -> Any:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
     lines = text.replace("\u00a0", " ").replace("\u200b", "").rstrip("\x1a").splitlines()
-    return parse("\n".join(line.expandtabs(4) for line in lines) + "\n")
+    level = min((len(indent[1]) for line in lines if (indent := re.match(r"( +)[^\s#]", line))), default=4)
+    # A tab is one level of the file's own indentation, and a Markdown fence comes with a pasted example.
+    return parse(
+        "".join(f"{line.expandtabs(level)}\n" if not line.startswith("```") else "\n" for line in lines)
+    )

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.errors import InputError
 from harness.records import ConfigurationRecord, SweepRecord
 from harness.registry import LoadedTask, import_root
 from harness.running.agenda import Agenda
@@ -17,6 +18,7 @@ from harness.running.progress import progress
 from harness.sweep.loading import blaming
 from harness.sweep.plan import Plan
 from harness.tracking.provenance import provenance
+from harness.tracking.store import is_own
 from harness.tracking.tracker import Tracker
 
 
@@ -57,6 +59,10 @@ def _signals() -> Iterator[list[int]]:
 
 
 def launch(plan: Plan, out: Path, uri: str | None, address: str | None, cache: Path | None = None) -> Ending:
+    if "working_dir_files" in out.parts and is_own(out, uri):
+        raise InputError(
+            f"Ray deletes a job's working folder, and the results with it; give an --out outside {out.parent}"
+        )
     prepare_folder(out)
     sweep = plan.record(provenance(plan.loaded.folder))
     with Tracker(out, uri, sweep.name) as tracker, _signals() as signals:

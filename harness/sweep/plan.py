@@ -149,7 +149,7 @@ class Plan:
                 return candidate
             except InputError as error:
                 errors.append(error)
-        raise InputError(f"search: {errors[0]}")
+        raise errors[0]
 
     def _followers_to_check(self) -> Iterator[dict[str, Any]]:
         """Any cell may win, so each is tried with `then`; in a large sweep, one cell of each group."""

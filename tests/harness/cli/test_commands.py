@@ -121,3 +121,8 @@ def test_the_python_api_runs_a_sweep_and_returns_a_frame(lab, monkeypatch):
     assert frame["loss.max"][1] == 4.01 and frame.equals(harness.results("bowl"))
     with pytest.raises(harness.InputError, match="Did you mean 'steps'"):
         harness.run({"task": "./toys.py:bowl"}, stepz=1)
+
+
+def test_results_are_never_put_where_a_ray_job_would_delete_them(lab):
+    lab.sweep()
+    assert "Ray deletes" in lab.run("--out", "runtime_resources/working_dir_files/job/out", code=2).stderr

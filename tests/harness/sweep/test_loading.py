@@ -44,6 +44,8 @@ def values(plan, *names):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("  ", "\t").replace(": ", ":\t"),
         CLEAN.replace(" ", "\u00a0"),
+        CLEAN.replace("  data", "\tdata"),
+        f"```yaml\n{CLEAN}```",
         CLEAN.replace("/", "\\"),
         CLEAN.replace('"007"', "007"),
         CLEAN.replace('"007"', "“007”"),
