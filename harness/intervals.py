@@ -26,6 +26,15 @@ class Estimate:
         summary, count = statistics(values), len(values)
         return cls(summary["mean"], summary["std"] / math.sqrt(count) if count > 1 else math.nan, count - 1)
 
+    @classmethod
+    def trimmed(cls, values: Sequence[float]) -> "Estimate":
+        """The mean without a fifth of the values at each end, with the standard error of Yuen (1974)."""
+        cut, count = len(values) // 5, len(values)
+        kept = sorted(values)[cut : count - cut]
+        spread = statistics([kept[0]] * cut + kept + [kept[-1]] * cut)["std"]
+        error = spread * math.sqrt((count - 1) / (len(kept) * (len(kept) - 1)))
+        return cls(statistics(kept)["mean"], error, len(kept) - 1)
+
     def interval(self, tail: float = 0.025) -> tuple[float, float]:
         """With probability `tail` beyond each end."""
         half = self.error * quantile(max(self.freedom, 1), 1 - tail)

@@ -1,8 +1,8 @@
 """Judging run time and memory on a machine that is neither quiet nor constant.
 
 A sample is one fresh process. Its times leave out waiting for a core, and the part spent computing is scaled
-by the machine's speed at that moment. Welch's t interval on the logarithms is then widened by how far that
-scaling may be wrong.
+by the machine's speed at that moment. Yuen's trimmed t interval on the logarithms, which a stray sample can't
+skew, is then widened by how far that scaling may be wrong.
 """
 
 import math
@@ -45,7 +45,7 @@ def compare(
             share = sample["computing"] if metric.measures == "time" else 0
             scale = 1 - share + share * usual / geometric_mean(sample["reference"])
             values.append(math.log(max(sample["costs"][name] * scale, 1e-9)))
-        return Estimate.of(values)
+        return Estimate.trimmed(values)
 
     before, after = level(old), level(new)
     variances = [max(side.error, 0.001) ** 2 for side in (before, after)]

@@ -2,6 +2,8 @@
 
 import platform
 import re
+import resource
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -27,6 +29,11 @@ def queued_s() -> float:
     """How long this thread has been ready to run while other processes had the cores. Only Linux tells."""
     statistics = Path("/proc/thread-self/schedstat")
     return int(statistics.read_text().split()[1]) / 1e9 if statistics.exists() else 0.0
+
+
+def pauses() -> int | None:
+    """How often this thread has given up its core to sleep or wait. Only Linux tells."""
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw if sys.platform == "linux" else None
 
 
 def busy_cores() -> float:

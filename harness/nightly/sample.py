@@ -34,12 +34,15 @@ def _trial(loaded: LoadedTask, request: dict[str, Any], seed: int) -> dict[str, 
             def read() -> tuple[float, ...]:
                 return time.perf_counter(), machine.queued_s(), time.thread_time(), sum(os.times()[:4])
 
-            before = read()
+            pauses, before = machine.pauses(), read()
             try:
                 return loaded.task(params, ctx)
             finally:
                 spent = (after - earlier for after, earlier in zip(read(), before, strict=True))
                 clocks.update(zip(("wall", "queued", "thread", "family"), spent, strict=True))
+                if pauses is not None and pauses == machine.pauses():
+                    # It never slept, so any other gap is a virtual machine's wait for its host.
+                    clocks["queued"] = max(0, clocks["wall"] - clocks["thread"])
 
         job = Job(
             key,

@@ -85,3 +85,10 @@ def test_noise_and_unmeasured_contention_are_inconclusive_and_tiny_times_pass():
 def test_the_cost_of_sharing_a_core_is_no_regression():
     rng = np.random.default_rng(0)
     assert verdict(samples(rng, 8, 1), samples(rng, 8, 1.06, queued=0.75)) == "pass"
+
+
+def test_a_stray_sample_changes_no_verdict():
+    rng = np.random.default_rng(0)
+    old, stray = samples(rng, 8, 1), samples(rng, 1, 1.6)
+    assert verdict(old, samples(rng, 7, 1) + stray) == "pass"
+    assert verdict(old, samples(rng, 7, 1.1) + stray) == "regressed"
