@@ -1,20 +1,18 @@
 """Finding a task by its installed name, or as `./file.py:name`."""
 
 import importlib
-import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import TypeVar
 
 from harness.definition import Task
 from harness.errors import InputError, unknown
 from harness.identity import digest
-from harness.sources import forget_sources, sources_of
+from harness.sources import sources_of
+from harness.task_files import import_file
 
 T = TypeVar("T")
 
@@ -48,7 +46,7 @@ def load_task(reference: str, base: Path) -> LoadedTask:
         path = locate(file, base).resolve()
         if not path.is_file() or path.suffix != ".py":
             raise InputError(f"task {reference!r}: no such Python file: {path}")
-        module = _guarded(str(path), lambda: _import_file(path))
+        module = _guarded(str(path), lambda: import_file(path))
     else:
         points = installed_tasks()
         if name not in points:
@@ -69,33 +67,6 @@ def load_task(reference: str, base: Path) -> LoadedTask:
         folder=Path(module.__file__ or ".").parent,
         files=sources.files,
     )
-
-
-def import_root(file: Path) -> Path:
-    """A file's folder or, if that is a package, the folder that the package is imported from."""
-    root = file.parent
-    while (root / "__init__.py").is_file() and root.name.isidentifier():
-        root = root.parent
-    return root
-
-
-def _import_file(path: Path) -> ModuleType:
-    forget_sources()
-    root = import_root(path)
-    # Last on the path, so that a neighbouring ray.py can't replace what the harness imports.
-    sys.path += {str(root), str(path.parent)} - set(sys.path)
-    # Bytecode is matched to its source by size and whole seconds, so it can outlive a quick edit.
-    sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
-    try:
-        if root != path.parent:
-            return importlib.import_module(".".join(path.relative_to(root).with_suffix("").parts))
-        spec = spec_from_file_location("harness_task", path)
-        assert spec and spec.loader
-        module = sys.modules[spec.name] = module_from_spec(spec)
-        spec.loader.exec_module(module)
-        return module
-    finally:
-        sys.dont_write_bytecode = before
 
 
 def _guarded(what: str, load: Callable[[], T]) -> T:

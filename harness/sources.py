@@ -48,9 +48,9 @@ def sources_of(module: str) -> Sources:
     return Sources(digest, frozenset(files), frozenset(libraries))
 
 
-def forget_sources() -> None:
+def forget_sources(keep_files: bool = False) -> None:
     """Files are read once, when their task is loaded, so that a hash describes the code that runs."""
-    for cached in (sources_of, _read, _find):
+    for cached in (sources_of, _find) if keep_files else (sources_of, _find, _read):
         cached.cache_clear()
 
 

@@ -123,4 +123,6 @@ def load_standings(name: str, out: Path, uri: str | None, every: bool = False) -
         print(
             f"note: {others} more are from earlier versions of this sweep; --all shows them", file=sys.stderr
         )
+    if not known.sweep.complete:
+        print("note: this sweep is unfinished, so its ranking may change", file=sys.stderr)
     return Standings.of(known.sweep, records)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -26,9 +26,9 @@ class Cell:
 class Table:
     headings: list[tuple[str, str]]  # a group, which neighbours may share, and the column's own name
     rows: list[list[Cell]]
+    notes: list[str]
     labels: int  # how many leading columns name the row
-    notes: list[str] = field(default_factory=list)
-    breaks: frozenset[int] = frozenset()  # the rows that begin a new block
+    breaks: frozenset[int]  # the rows that begin a new block
 
 
 def order(value: Any) -> tuple[int, Any]:
@@ -41,61 +41,52 @@ def arrange(standings: Standings, layout: Layout) -> Table:
     _check(standings, layout)
     ranking = not (layout.rows or layout.columns)
     down = layout.rows or [name for name in standings.varying() if name not in layout.columns]
-    metrics = layout.metrics or (
-        standings.headline_metrics() if ranking else list(standings.sweep.objectives)
-    )
+    metrics = layout.metrics or list(standings.headline_metrics() if ranking else standings.sweep.objectives)
     statistics: Sequence[str] = layout.statistics
-    figures = list(product(metrics, statistics or [""]))
+
+    def place(params: Mapping[str, Any], row: str | None = None) -> tuple[Any, Any]:
+        return row if ranking else _key(params, down), _key(params, layout.columns)
+
     cells: dict[tuple[Any, Any], list[ConfigurationRecord]] = defaultdict(list)
     for record in standings.records:
-        cells[
-            record.key if ranking else _key(record.params, down), _key(record.params, layout.columns)
-        ].append(record)
-    rows = _sorted(standings, {row: found[0] for (row, _), found in cells.items()}, [] if ranking else down)
-    columns = _sorted(standings, {column: found[0] for (_, column), found in cells.items()}, layout.columns)
+        cells[place(record.params, record.key)].append(record)
     published: dict[tuple[Any, Any], dict[str, Any]] = defaultdict(dict)
     for entry in layout.published.rows if layout.published else ():
-        published[_key(entry, down), _key(entry, layout.columns)] |= entry
+        published[place(entry)] |= entry
+    rows = _sorted(standings, {row: found[0] for (row, _), found in cells.items()}, [] if ranking else down)
+    columns = _sorted(standings, {column: found[0] for (_, column), found in cells.items()}, layout.columns)
 
-    labels = [parameter_column(list(rows.values()), name) for name in down]
-    body = [[Cell(column[place]) for column in labels] for place in range(len(rows))]
-    headings = [("", name) for name in down]
+    body = [[Cell(label) for label in labels] for labels in _labels(rows, down)]
     # With several row parameters the first makes blocks, such as noise levels, each with its own best.
-    blocks = [
-        label if len(down) > 1 and not ranking else "" for label in (labels[0] if down else [""] * len(rows))
-    ]
-    across = [parameter_column(list(columns.values()), name) for name in layout.columns]
-    for place, column in enumerate(columns):
-        group = ", ".join(
-            f"{name} = {values[place]}" for name, values in zip(layout.columns, across, strict=True)
-        )
-        for metric, statistic in figures:
-            title = standings.heading(metric)
-            headings.append(
-                (
-                    group,
-                    statistic
-                    if statistic and len(metrics) == 1 and group
-                    else f"{title} {statistic}".strip(),
-                )
-            )
-            made = [_cell(standings, cells.get((row, column)), metric, statistic, ranking) for row in rows]
-            for row, cell, line in zip(rows, made, body, strict=True):
-                entry = published.get((row, column), {})
-                cell.published = entry.get(
-                    f"{metric}.{statistic or 'mean'}",
-                    entry.get(metric) if statistic in ("", "mean") else None,
-                )
-                line.append(cell)
+    blocks = [line[0].text if len(down) > 1 and not ranking else "" for line in body]
+    headings = [("", name) for name in down]
+    for column, labels in zip(columns, _labels(columns, layout.columns), strict=True):
+        group = ", ".join(f"{name} = {label}" for name, label in zip(layout.columns, labels, strict=True))
+        for metric, statistic in product(metrics, statistics or [""]):
+            in_the_note = statistic and group and len(metrics) == 1
+            title = "" if in_the_note else standings.heading(metric)
+            headings.append((group, f"{title} {statistic}".strip()))
+            for row, line in zip(rows, body, strict=True):
+                line.append(_cell(standings, cells.get((row, column)), metric, statistic, ranking))
+                line[-1].published = _figure(published[row, column], metric, statistic or "mean")
             if statistic != "std":
-                _mark_best(made, blocks, standings.best(metric))
+                _mark_best([line[-1] for line in body], blocks, standings.best(metric))
     if ranking:
         headings += [("", "seeds"), ("", "status")]
         for line, record in zip(body, rows.values(), strict=True):
             line += [Cell(str(record.seeds)), Cell(status(record))]
-    breaks = frozenset(place for place in range(1, len(blocks)) if blocks[place] != blocks[place - 1])
+    breaks = frozenset(row for row in range(1, len(blocks)) if blocks[row] != blocks[row - 1])
     shown = any(cell.published is not None for line in body for cell in line)
-    return Table(headings, body, len(down), _notes(standings, layout, metrics, cells, shown), breaks)
+    return Table(headings, body, _notes(standings, layout, metrics, cells, shown), len(down), breaks)
+
+
+def _labels(found: Mapping[Any, ConfigurationRecord], names: Sequence[str]) -> list[list[str]]:
+    columns = [parameter_column(list(found.values()), name) for name in names]
+    return [[column[place] for column in columns] for place in range(len(found))]
+
+
+def _figure(entry: Mapping[str, Any], metric: str, statistic: str) -> Any:
+    return entry.get(f"{metric}.{statistic}", entry.get(metric) if statistic == "mean" else None)
 
 
 def _check(standings: Standings, layout: Layout) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -62,11 +63,11 @@ def step():
         "deep/er.py": "N = 1\n",
     }
     (lab.folder / "deep").mkdir()
-    lab.env = {"PYTHONDONTWRITEBYTECODE": "1"}
 
     def loss(edits):
         for name, text in edits.items():
             (lab.folder / name).write_text(text)
+            os.utime(lab.folder / name, (0, 0))  # as when an edit falls in the same second as the last
         return json.loads(lab.harness("once", "mine.py", "--json").stdout)["metrics"]["loss"], lab.calls(
             "stage"
         ).total()
@@ -74,6 +75,7 @@ def step():
     assert loss(files) == (1, 1)
     assert loss({"mine.py": files["mine.py"] + "UNRELATED = 1\n"}) == (1, 1)
     assert loss({"deep/er.py": "N = 2\n"}) == (2, 2)
+    assert not list(lab.folder.rglob("__pycache__"))
 
 
 def test_cache_shows_and_prunes_the_least_recently_used(lab):
