@@ -82,4 +82,4 @@ def _drift(old: Sequence[Sample], new: Sequence[Sample]) -> float:
     allowance += SWITCHING * abs(median(s["queued"] for s in new) - median(s["queued"] for s in old))
     if any(sample["parallel"] for sample in new):
         allowance += math.log1p(abs(median(s["load"] for s in new) - median(s["load"] for s in old)))
-    return allowance
+    return float(allowance)
