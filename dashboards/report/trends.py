@@ -33,9 +33,9 @@ def change_points(values: Sequence[float], smallest: float) -> list[int]:
         before = np.arange(1, end - start)
         sums = np.cumsum(series[start:end])
         steps = np.abs(sums[:-1] / before - (sums[-1] - sums[:-1]) / before[::-1])
-        scores = steps / np.sqrt(1 / before + 1 / before[::-1])
+        scores = (steps > smallest) * steps / np.sqrt(1 / before + 1 / before[::-1])
         best = int(scores.argmax())
-        if steps[best] <= smallest or scores[best] <= 5 * noise:
+        if scores[best] <= 5 * noise:
             return []
         return [*split(start, start + best + 1), start + best + 1, *split(start + best + 1, end)]
 

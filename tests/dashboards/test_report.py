@@ -69,3 +69,7 @@ def test_change_points_find_a_step_and_not_noise(seed, where):
     noise = np.random.default_rng(seed).normal(1, 0.005, 30)
     assert change_points(noise, 0.05) == []
     assert change_points(noise + 0.1 * (np.arange(30) >= where), 0.05) == [where]
+
+
+def test_a_drift_past_the_tolerance_is_a_change_point():
+    assert change_points([20.5, 20.47, 20.44, 20.44, 20.44], 0.05) == [1]
