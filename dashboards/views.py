@@ -70,7 +70,7 @@ def views(data: SweepData) -> list[View]:
     columns += [_column("params", name) for name in standings.varying() if name not in numeric]
     columns += [_column("tags", "harness.outcome")]
 
-    name = _column("tags", "mlflow.runName")
+    name = _column("attributes", "Run Name")
     table = {"selectedColumns": columns, "columnOrder": [name, *columns], "columnWidths": {name: 340}}
 
     def against(kind: str, key: str, name: str) -> dict[str, Any]:
@@ -106,12 +106,12 @@ def views(data: SweepData) -> list[View]:
         found.append(View("curves", "Curves over seeds", trials | _grouped("harness.label") | charts))
     if pictures := list(dict.fromkeys(name for trial in data.trials.values() for name in trial.pictures)):
         seed = min(trial.seed for trial in data.trials.values())
-        grids = [
+        grids = [{"type": "IMAGE", "imageKeys": pictures, "step": 0, "showRunParams": False}]
             {"type": "IMAGE", "imageKeys": [name], "step": 0, "showRunParams": False} for name in pictures
         ]
         first = {"searchFilter": f"{trials['searchFilter']} and tags.`harness.seed` = '{seed}'"}
         charts = _charts(f"Seed {seed}", grids) | {"runsHiddenMode": "FIRST_10_RUNS"}
-        charts["compareRunSections"][0] |= {"columns": 1, "cardHeight": 640}
+        charts["compareRunSections"][0] |= {"columns": 1, "cardHeight": 900}
         found.append(View("pictures", "Pictures side by side", trials | first | charts))
     bars = _charts("Mean by node", [{"type": "BAR", "metricKey": m} for m in ("runtime_s", "peak_memory_mb")])
     return [*found, View("nodes", "Run time by node", trials | _grouped("harness.node") | bars)]
