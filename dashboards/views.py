@@ -107,8 +107,6 @@ def views(data: SweepData) -> list[View]:
     if pictures := list(dict.fromkeys(name for trial in data.trials.values() for name in trial.pictures)):
         seed = min(trial.seed for trial in data.trials.values())
         grids = [{"type": "IMAGE", "imageKeys": pictures, "step": 0, "showRunParams": False}]
-            {"type": "IMAGE", "imageKeys": [name], "step": 0, "showRunParams": False} for name in pictures
-        ]
         first = {"searchFilter": f"{trials['searchFilter']} and tags.`harness.seed` = '{seed}'"}
         charts = _charts(f"Seed {seed}", grids) | {"runsHiddenMode": "FIRST_10_RUNS"}
         charts["compareRunSections"][0] |= {"columns": 1, "cardHeight": 900}
