@@ -83,6 +83,8 @@ def walk(params: Bowl, ctx: Context) -> dict[str, float]:
     for step in range(start, params.steps):
         note(f"step {params.x} {ctx.seed} {step}")
         time.sleep(params.pause)
+        while (params.x, step) == (1, 7) and (HERE / "hold").exists():  # until the test has struck
+            time.sleep(0.05)
         position += random.random() + np.random.random()
         ctx.report(step, loss=position)
         ctx.checkpoint((step + 1, position))

@@ -39,16 +39,19 @@ def gone(processes):
 )
 def test_a_signalled_driver_resumes_from_checkpoints(lab, undisturbed, number, send, code):
     lab.sweep("walk", **WALK)
-    driver = lab.start("run", "s.yaml", "pause=0.25", start_new_session=True)
+    (lab.folder / "hold").touch()
+    driver = lab.start("run", "s.yaml", start_new_session=True)
     wait_for(lambda: "1.0 0 7" in lab.calls("step"))
-    assert "already running" in lab.run("pause=0.25", code=2).stderr
+    wait_for(lambda: [row["status"] for row in lab.results()] == ["finished", "running"])
+    assert "already running" in lab.run(code=2).stderr
     children = psutil.Process(driver.pid).children(recursive=True)
     send(driver.pid, number)
     lab.finish(driver, code)
     wait_for(lambda: gone(children), 5)
     assert [row["status"] for row in lab.results()] == ["finished", "interrupted"]
     assert "RUNNING" not in {run.info.status for run in lab.runs() + lab.runs("configuration")}
-    lab.run("pause=0.25")
+    (lab.folder / "hold").unlink()
+    lab.run()
     assert lab.snapshot() == undisturbed
     assert lab.calls("step").total() <= 48 + 2  # only the step that each trial in flight was at
 
@@ -109,6 +112,7 @@ def test_a_sweep_that_only_fails_stops_early_but_one_bad_corner_does_not_stop_it
 
 def test_a_cut_checkpoint_and_a_cut_outbox_lose_nothing(lab, undisturbed):
     lab.sweep("walk", **WALK)
+    (lab.folder / "hold").touch()
     driver = lab.start("run", "s.yaml", "pause=0.2")
     wait_for(lambda: "0.0 0 2" in lab.calls("step"))
     with sqlite3.connect(lab.out / "mlflow.db", timeout=30) as blocker:  # so that the outbox fills
@@ -116,6 +120,7 @@ def test_a_cut_checkpoint_and_a_cut_outbox_lose_nothing(lab, undisturbed):
         wait_for(lambda: "1.0 0 5" in lab.calls("step"))
         driver.kill()
         lab.finish(driver, -9)
+    (lab.folder / "hold").unlink()
     cut = [max(lab.out.glob("outbox/*/*.jsonl")), *lab.out.glob("work/*/*/checkpoint")]
     assert len(cut) > 1
     for file in cut:
