@@ -105,3 +105,16 @@ def test_a_later_format_is_refused_not_misread():
 )
 def test_credentials_are_cut_from_uris(uri):
     assert redact(f"no answer from {uri} today") == "no answer from https://host/a today"
+
+
+def test_every_page_of_mlflows_replies_is_read(lab):
+    from harness.tracking.server import ServerStore
+
+    store = open_store(lab.out, None)
+    experiment = store.open_experiment("many").id
+    with store.transaction(experiment):
+        for seed in range(2100):
+            run = encoding.trial_run(replace(TRIAL, seed=seed), replace(CONFIGURATION, params={}), [])
+            store.create_run(experiment, run, {})
+    paged = ServerStore(f"sqlite:///{lab.out}/mlflow.db").runs(experiment, "trial")
+    assert len(paged) == 2100 and paged == store.runs(experiment, "trial")
