@@ -56,14 +56,13 @@ def compare(
     low, high = low - allowance, high + allowance
     ignored = max(metric.tolerance or 0, FLOORS.get(metric.unit, 0)) / math.exp(before.mean)
     smallest = max(SMALLEST, ignored)
+    excused = allowance if len(new) >= LOOKS[-1] else 0  # until then, more samples may show it to be real
     verdict: Verdict = "inconclusive"
     if change.mean > math.log1p(smallest) and low > 0:
         verdict = "regressed"
     elif change.mean < -math.log1p(smallest) and high < 0:
         verdict = "improved"
-    elif change.mean - allowance < math.log1p(smallest) and change.interval(0.05)[1] < math.log1p(
-        2 * smallest
-    ):
+    elif change.mean - excused < math.log1p(smallest) and change.interval(0.05)[1] < math.log1p(2 * smallest):
         verdict = "pass"
     size, low, high = (math.expm1(min(value, 50)) for value in (change.mean, low, high))
     was, now = math.exp(before.mean), math.exp(after.mean)

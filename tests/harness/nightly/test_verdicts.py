@@ -84,7 +84,13 @@ def test_noise_and_unmeasured_contention_are_inconclusive_and_tiny_times_pass():
 
 def test_the_cost_of_sharing_a_core_is_no_regression():
     rng = np.random.default_rng(0)
-    assert verdict(samples(rng, 8, 1), samples(rng, 8, 1.06, queued=0.75)) == "pass"
+    assert verdict(samples(rng, 8, 1), samples(rng, 14, 1.06, queued=0.75)) == "pass"
+
+
+def test_a_slowdown_that_the_allowance_might_explain_gets_more_samples():
+    rng = np.random.default_rng(0)
+    old, new = samples(rng, 8, 1), samples(rng, 14, 1.07, queued=0.5)
+    assert [verdict(old, new[:count]) for count in (4, 14)] == ["inconclusive", "regressed"]
 
 
 def test_a_stray_sample_changes_no_verdict():
