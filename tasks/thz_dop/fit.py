@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -55,7 +56,11 @@ class Fit(nn.Module):
         self.plateau = Plateau(settings.lr)
         self.register_buffer("best", torch.tensor(torch.inf))
         self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizer = self.method.optimizer(self.plateau.lr)
+
+    @cached_property
+    def optimizer(self) -> torch.optim.Optimizer:
+        """Made when first needed: torch imports for longer than `best` takes, and `best` needs none."""
+        return self.method.optimizer(self.plateau.lr)
 
     def evaluate(self) -> Evaluation:
         """The forward half of an iteration."""
@@ -72,7 +77,7 @@ class Fit(nn.Module):
 
     def __iter__(self) -> Iterator[Estimate]:
         while True:
-            now, last = self.evaluate(), self.step == self.settings.iterations
+            now, last = self.evaluate(), self.step == self.settings.steps
             if last or self.step % REPORT_EVERY == 0:
                 pixel_loss = now.pixel_loss.detach().cpu().double().numpy()
                 loss = now.pixel_loss.mean().item()

@@ -3,6 +3,7 @@
 import psutil
 import torch
 
+from thz_dop.best.whitening import MOST_DEPTHS
 from thz_dop.methods import BATCH, Settings
 
 
@@ -22,12 +23,18 @@ def fitting_bytes(nz: int, pixels: int, settings: Settings) -> int:
         weights = 2 * nz * (skip + 9 * channels[0]) + sum(c * (10 * skip + 36 * c) for c in channels)
         factoring = 80 * nz * min(pixels, 2 * nz)
         own = 4 * activations + 20 * weights + factoring
+    if settings.uses_best:  # its search and windows, and the eigenvectors along z
+        own = max(own, (3000 + 40 * nz) * pixels + 50 * nz**2)
     return 16 * nz * pixels + own
 
 
 def require_memory(shape: tuple[int, int, int], settings: Settings, device: torch.device, name: str) -> None:
     """Raise ValueError if the scan `name`, of `shape` (NZ, NX, NY), can't be loaded or fitted."""
     nz, nx, ny = shape
+    if settings.uses_best and nz > MOST_DEPTHS:
+        raise ValueError(
+            f"best takes at most {MOST_DEPTHS:,} depths, got NZ = {nz:,} in {name}; crop it along z"
+        )
     host = room = psutil.virtual_memory().available
     if device.type == "cuda":
         room = torch.cuda.get_device_properties(device).total_memory

@@ -1,6 +1,6 @@
 """What each method optimises, and how it takes one iteration. The loop that drives them is in fit.py."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -8,13 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from thz_dop.autoencoder import Encoder
+from thz_dop.best.solve import Tuning, solve
 from thz_dop.loss import Objective
 from thz_dop.model import REFERENCE_PEAK, Scan
 from thz_dop.moments import components
 from thz_dop.unet import NETWORKS, SMALLEST_SIDE, Architecture, UNet
 from thz_dop.unit_maps import from_maps, physics_guess
 
-MethodName = Literal["dop", "adamw", "lbfgs", "ppae"]
+MethodName = Literal["dop", "adamw", "lbfgs", "ppae", "best"]
+Init = Literal["physics", "random", "best"]
 Precision = Literal["auto", "float32"]
 
 BATCH = 4096
@@ -28,13 +30,22 @@ class Settings:
 
     method: MethodName = "dop"
     architecture: Architecture = NETWORKS["proposed"]
-    init: Literal["physics", "random"] = "physics"
+    init: Init = "physics"
     lr: float = 0.01
     weight_decay: float = 0.0015
     iterations: int = 1200
     tv: float = 0.0
     precision: Precision = "auto"
     seed: int = 0
+    tuning: Tuning = field(default_factory=Tuning)
+
+    @property
+    def steps(self) -> int:
+        return 0 if self.method == "best" else self.iterations
+
+    @property
+    def uses_best(self) -> bool:
+        return self.method == "best" or (self.init == "best" and self.method != "ppae")
 
 
 def network_dtype(precision: Precision, device: torch.device, pixels: int) -> torch.dtype:
@@ -59,6 +70,10 @@ def network_input(scan: Scan) -> Tensor:
     """The scan's real and imaginary parts (2, NZ, NX, NY), with a root mean square of 1."""
     parts = torch.view_as_real(torch.from_numpy(scan.scaled())).movedim(-1, 0).contiguous()
     return parts.div_(torch.stack([plane.square().mean() for plane in parts.unbind(1)]).mean().sqrt())
+
+
+def best_maps(scan: Scan, objective: Objective, settings: Settings) -> Tensor:
+    return from_maps(solve(objective, scan.data.shape[1:], settings.tuning), scan)
 
 
 class Method(nn.Module):
@@ -86,12 +101,24 @@ class Method(nn.Module):
 
 
 class DeepPrior(Method):
-    """u = U-net(scan); its weights are optimised, full batch."""
+    """u = U-net(scan); its weights are optimised, full batch.
+
+    With `init=best`, the U-net gives a correction to the logits of those maps, which starts at zero.
+    """
+
+    start: Tensor | None
 
     def __init__(self, scan: Scan, objective: Objective, settings: Settings) -> None:
         super().__init__(objective, settings)
         self.network = UNet(len(scan.data), settings.architecture)
         initialise(self.network, settings.seed)
+        start = None
+        if settings.uses_best:
+            u = best_maps(scan, objective, settings)
+            u[3:] = 0.5 + 0.8 * (u[3:] - 0.5)  # the same phase, clear of the sigmoid's flat ends
+            start = u.logit(eps=0.005)
+            nn.init.zeros_(self.network.head.weight)
+        self.register_buffer("start", start, persistent=False)
         _, self.nx, self.ny = scan.data.shape
         x = network_input(scan).flatten(0, 1)[None]
         if min(self.nx, self.ny) < SMALLEST_SIDE:
@@ -105,6 +132,8 @@ class DeepPrior(Method):
 
     def forward(self) -> Tensor:
         x = self.input if self.precise else self.input._replace(padded=self.input.padded.to(self.dtype))
+        if self.start is not None:
+            return torch.sigmoid(self.start + self.network.logits(x)[:, : self.nx, : self.ny])
         u: Tensor = self.network(x)
         return u[:, : self.nx, : self.ny]
 
@@ -114,7 +143,11 @@ class Direct(Method):
 
     def __init__(self, scan: Scan, objective: Objective, settings: Settings) -> None:
         super().__init__(objective, settings)
-        if settings.init == "physics":
+        if settings.method == "best":  # no step follows, and an amplitude may pass max_value between samples
+            u = best_maps(scan, objective, settings)
+        elif settings.init == "best":
+            u = best_maps(scan, objective, settings).clamp(0, 1)
+        elif settings.init == "physics":
             u = from_maps(physics_guess(scan), scan).clamp(0, 1)
         else:
             u = torch.rand(5, *scan.data.shape[1:], generator=torch.Generator().manual_seed(settings.seed))
@@ -193,4 +226,4 @@ class PerPixel(Method):
             super().update(optimizer, self.objective.pixel_loss(u, pixels).mean() + penalty, step)
 
 
-METHODS = {"dop": DeepPrior, "adamw": Direct, "lbfgs": DirectLBFGS, "ppae": PerPixel}
+METHODS = {"dop": DeepPrior, "adamw": Direct, "lbfgs": DirectLBFGS, "ppae": PerPixel, "best": Direct}

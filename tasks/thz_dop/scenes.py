@@ -78,13 +78,52 @@ def pcb(x: Real, y: Real) -> Maps:
     )
 
 
+def random_shape(x: Real, y: Real, rng: np.random.Generator) -> tuple[Mask, Real]:
+    """A block, a group of bars, an ellipse or a winding ridge, and a dome that rises from 0 to 1 over it."""
+    turned = (x + 1j * y - complex(*rng.random(2))) * np.exp(1j * rng.choice([0, rng.uniform(0, np.pi)]))
+    u, v = turned.real / rng.uniform(0.08, 0.3), turned.imag / rng.uniform(0.08, 0.3)
+    bar = rng.uniform(0.016, 0.05)
+    block = np.maximum(np.abs(u), np.abs(v))
+    bars = np.where(turned.real % (2 * bar) < bar, block, 1)
+    ridge = np.abs(turned.imag + 0.1 * np.sin(rng.uniform(0, 9) * turned.real)) / (2 * bar)
+    distance = (block, bars, np.hypot(u, v), ridge)[rng.integers(4)]
+    return distance < 1, np.clip(1 - distance**2, 0, None) ** rng.uniform(0.5, 1.5)
+
+
+def random_scene(x: Real, y: Real, seed: int) -> Maps:
+    """Nine shapes on a background, each flat, sloping or curved, with a material of its own.
+
+    The phase is one smooth field, constant on each shape, or proportional to the depth.
+    """
+    rng = np.random.default_rng([seed, 1])  # apart from the noise's stream
+    level, relief, darkest = rng.uniform(6285, 6315), rng.uniform(3, 18), rng.uniform(0.2, 0.5)
+
+    def slope(size: float) -> Real:
+        along_x, along_y = rng.normal(0, size, 2) * rng.integers(2)
+        return np.asarray(along_x * (x - 0.5) + along_y * (y - 0.5))
+
+    maps = np.zeros((4, *x.shape))
+    for layer in range(10):
+        inside, dome = random_shape(x, y, rng) if layer else (np.ones(x.shape, bool), x * y)
+        dome = dome * rng.integers(2)
+        foot, top = rng.uniform(darkest, 1, 2)
+        amplitude = (foot + (top - foot) * dome) * np.exp(slope(0.15))
+        depth = level + relief * (rng.uniform(-1, 1) + slope(0.5) + rng.uniform(-0.7, 0.7) * dome)
+        width = rng.uniform(0.07, 0.105) + rng.uniform(-0.01, 0.006) * dome
+        values = (amplitude, depth.clip(6260, 6340), width, np.full(x.shape, rng.uniform(-np.pi, np.pi)))
+        maps = np.where(inside, values, maps)
+    smooth = slope(4) + np.sin(rng.uniform(0, 6) * x + rng.uniform(0, 6) * y)
+    scene = Maps(*maps)
+    return scene._replace(phase=(smooth, scene.phase, rng.uniform(0.1, 0.7) * scene.depth)[seed % 3])
+
+
 SCENES = {"usaf": usaf, "object": bearing, "pcb": pcb}
 
 
-def true_maps(scene: str, size: int) -> Maps:
-    """A scene's maps, each (size, size), with a peak amplitude of 2,000."""
+def true_maps(scene: str, size: int, seed: int = 0) -> Maps:
+    """A scene's maps, each (size, size), with a peak amplitude of 2,000. `seed` draws the scene "random"."""
     x, y = (np.indices((size, size)) + 0.5) / size
-    maps = SCENES[scene](x, y)
+    maps = random_scene(x, y, seed) if scene == "random" else SCENES[scene](x, y)
     return maps._replace(
         amplitude=maps.amplitude / maps.amplitude.max() * REFERENCE_PEAK, phase=wrap(maps.phase)
     )

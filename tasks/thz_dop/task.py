@@ -9,11 +9,12 @@ from pydantic import Field, model_validator
 
 from harness import Context, Metric, Params, task
 from thz_dop import pictures
+from thz_dop.best.solve import Tuning
 from thz_dop.files import read_maps, read_scan, scan_shape, write_maps
 from thz_dop.fit import Estimate, Fit
 from thz_dop.loss import Objective
 from thz_dop.memory import require_memory
-from thz_dop.methods import MethodName, Precision, Settings
+from thz_dop.methods import Init, MethodName, Precision, Settings
 from thz_dop.model import Maps, Sampling, Scan, rmse
 from thz_dop.noise import add_noise, simulate
 from thz_dop.scenes import true_maps
@@ -26,20 +27,27 @@ Channels = Annotated[tuple[Annotated[int, Field(ge=2, le=2048)], ...], Field(min
 class ThzParams(Params):
     scan: Path | None = Field(None, description="A MATLAB v7.3, v7 or .npz scan; replaces scene and size")
     truth: Path | None = Field(None, description="The scan's true maps, laid out as maps.npz, for the RMSEs")
-    scene: Literal["usaf", "object", "pcb"] = Field("usaf", description="A synthetic scene with true maps")
+    scene: Literal["usaf", "object", "pcb", "random"] = Field(
+        "usaf", description="A synthetic scene with true maps"
+    )
+    scene_seed: int | None = Field(
+        0, ge=0, description="Draws scene=random; null gives each trial seed its own"
+    )
     size: int = Field(64, ge=1, description="The scene's side in pixels; the paper's is 446")
     psnr_db: float | None = Field(
         None, ge=-100, description="Add receiver noise at this PSNR; null adds none"
     )
     shot_noise: float = Field(0, ge=0, le=1, description="The fraction of pixels replaced by outliers")
     noise_seed: int = Field(0, ge=0, description="Draws the noise; a trial's seed only draws the start")
-    method: MethodName = Field("dop", description="What is optimised: a U-net, the maps or an autoencoder")
+    method: MethodName = Field(
+        "dop", description="best, or what is optimised: a U-net, the maps or an autoencoder"
+    )
     network: Literal["unet", "unet_skip", "unet_bottleneck", "proposed"] = Field(
         "proposed", description="The U-net of method=dop"
     )
     channels: Channels | None = Field(None, description="Replaces the network's four channel counts")
     skip: int | None = Field(None, ge=1, le=2048, description="Replaces the network's skip width")
-    init: Literal["physics", "random"] = Field("physics", description="Where adamw and lbfgs start")
+    init: Init = Field("physics", description="Where adamw and lbfgs start; best starts dop too")
     lr: float = Field(
         default_factory=lambda given: 0.001 if given.get("method") == "ppae" else 0.01,
         gt=0,
@@ -52,6 +60,15 @@ class ThzParams(Params):
         0, ge=0, allow_inf_nan=False, description="Total variation; 1 gives the paper's weights"
     )
     precision: Precision = Field("auto", description="auto runs the U-net in bfloat16 where that is faster")
+    smoothing: float = Field(
+        Tuning.smoothing, ge=0.01, le=100, description="best smooths detail under this many noise variances"
+    )
+    edge_threshold: float = Field(
+        Tuning.edge_threshold, ge=0.1, le=100, description="best keeps steps above this many standard errors"
+    )
+    cohesion: float = Field(
+        Tuning.cohesion, ge=0, le=100, description="How far best lets neighbours overrule a doubtful pixel"
+    )
 
     @model_validator(mode="after")
     def truth_needs_a_scan(self) -> Self:
@@ -64,12 +81,13 @@ def check_memory(
     scan: Path | None,
     size: int,
     method: MethodName,
+    init: Init,
     network: str,
     channels: tuple[int, ...] | None,
     skip: int | None,
 ) -> None:
     shape = scan_shape(scan) if scan else (len(Sampling().z), size, size)
-    settings = Settings(method, architecture(network, channels, skip))
+    settings = Settings(method, architecture(network, channels, skip), init)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     require_memory(shape, settings, device, str(scan or f"size={size}"))
 
@@ -91,11 +109,14 @@ def prepare(params: ThzParams, ctx: Context) -> tuple[Fit, Maps | None]:
         scan, truth = read_files(params.scan, params.truth)
         scan = add_noise(scan, *noise)
     else:
-        truth = true_maps(params.scene, params.size)
+        truth = true_maps(
+            params.scene, params.size, ctx.seed if params.scene_seed is None else params.scene_seed
+        )
         scan = simulate(truth, *noise)
     settings = Settings(
         architecture=architecture(params.network, params.channels, params.skip),
         seed=ctx.seed,
+        tuning=Tuning(params.smoothing, params.edge_threshold, params.cohesion),
         **params.model_dump(
             include={"method", "init", "lr", "weight_decay", "iterations", "tv", "precision"}
         ),

@@ -142,7 +142,11 @@ class UNet(nn.Module):
         self.scales = Scale(2 * nz, architecture)
         self.head = nn.Linear(architecture.channels[0], 5)
 
-    def forward(self, x: Components) -> Tensor:
+    def logits(self, x: Components) -> Tensor:
         # The head is float32, since bfloat16 would round a depth to a third of a sample.
         features = self.scales.from_components(x).movedim(1, -1).squeeze(0).float()
-        return torch.sigmoid(self.head(features).movedim(-1, 0).contiguous())
+        logits: Tensor = self.head(features)
+        return logits.movedim(-1, 0).contiguous()
+
+    def forward(self, x: Components) -> Tensor:
+        return torch.sigmoid(self.logits(x))

@@ -13,7 +13,7 @@ from thz_dop.unet import Architecture
 
 FLOOR = 357e-6
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-every_method = pytest.mark.parametrize("method", METHODS)
+every_method = pytest.mark.parametrize("method", [name for name in METHODS if name != "best"])
 
 
 def quick(method, **changes):

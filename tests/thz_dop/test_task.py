@@ -41,6 +41,13 @@ class Recorder:
         self.images.append(name)
 
 
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """Drawing takes longer than these fits. The test from the command line looks at real pictures."""
+    for name in ("maps_picture", "loss_picture", "profile_picture"):
+        monkeypatch.setattr(task.pictures, name, lambda *_: None)
+
+
 def test_a_file_from_the_command_line(tmp_path, variables, truth):
     np.savez(tmp_path / "scan.npz", **variables)
     np.savez(tmp_path / "truth.npz", **truth._asdict())
@@ -88,6 +95,39 @@ def test_a_diverged_trial_returns_its_loss_and_maps(tmp_path):
     assert not ctx.images
 
 
+def test_best_ignores_the_seed_and_the_rate_and_reads_its_own_settings(tmp_path):
+    params, first, other = (
+        ThzParams(size=12, psnr_db=-10, method="best"),
+        Recorder(tmp_path),
+        Recorder(tmp_path),
+    )
+    other.seed = 1
+    metrics = thz_dop(params, first)
+    assert list(first.curve) == [0]
+    assert thz_dop(params.model_copy(update={"lr": 1, "iterations": 7}), other) == metrics
+    for name in ("smoothing", "edge_threshold", "cohesion"):
+        assert thz_dop(params.model_copy(update={name: 0.1}), other)["loss"] < metrics["loss"]
+
+
+def test_a_random_scene_follows_its_own_seed_or_else_the_trials(tmp_path):
+    def depth(scene_seed, seed):
+        ctx = Recorder(tmp_path)
+        ctx.seed = seed
+        return task.prepare(ThzParams(scene="random", scene_seed=scene_seed, size=8, method="adamw"), ctx)[
+            1
+        ].depth
+
+    assert np.array_equal(depth(3, 0), depth(None, 3))
+    assert not np.array_equal(depth(3, 0), depth(None, 0))
+
+
+def test_best_refuses_more_depths_than_it_can_whiten(tmp_path, variables):
+    long = {"data": np.ones((5000, 1, 1), complex), "vector_z": np.arange(5000), "NZ": 5000, "NX": 1, "NY": 1}
+    np.savez(tmp_path / "long.npz", **variables | long)
+    with pytest.raises(ValueError, match="at most 4,096 depths, got NZ = 5,000"):
+        check_memory(tmp_path / "long.npz", 64, "dop", "best", "proposed", None, None)
+
+
 def test_default_learning_rates():
     assert [ThzParams().lr, ThzParams(method="ppae").lr, ThzParams(method="ppae", lr=1).lr] == [
         0.01,
@@ -101,12 +141,12 @@ def test_truth_without_a_scan_is_refused(tmp_path):
         ThzParams(truth=tmp_path)
 
 
-@pytest.mark.parametrize("method", ["dop", "adamw", "ppae"])
+@pytest.mark.parametrize("method", ["dop", "adamw", "ppae", "best"])
 def test_a_scan_too_large_for_memory_is_refused_from_its_header(tmp_path, variables, method):
     with h5py.File(tmp_path / "huge.mat", "w") as file:
         file.create_dataset("data", (10**5, 10**5, 91), np.complex64, chunks=(8, 8, 91))
         file.update({name: variables[name] for name in ("vector_z", "OMEGA", "ZERO_PADDING", "MAX_VALUE")})
-    rest = (method, "proposed", None, None)
+    rest = (method, "physics", "proposed", None, None)
     with pytest.raises(ValueError, match=r"huge\.mat is too large for memory: 91×100000×100000"):
         check_memory(tmp_path / "huge.mat", 64, *rest)
     with pytest.raises(ValueError, match="size=100000 is too large for memory"):
