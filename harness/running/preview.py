@@ -1,7 +1,6 @@
-"""`--dry-run`: what a run would do. It writes nothing, and starts neither Ray nor Optuna."""
+"""`--dry-run`: what a run would do. It writes nothing, and doesn't start Ray."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 
 from harness.records import text
@@ -20,19 +19,8 @@ def preview(plan: Plan, out: Path, uri: str | None, limit: int) -> str:
         print(f"warning: {error}", file=sys.stderr)
         known = Batch()
     trials = plan.size * len(sweep.seeds)
-    if sweep.search:
-        cells = {cell.key for cell in plan.cells}
-        searched = {key for key, earlier in known.configurations.items() if earlier.cell in cells}
-        done = Counter(
-            known.configurations[trial.configuration].cell
-            for trial in known.trials.values()
-            if trial.configuration in searched
-            and trial.seed in sweep.seeds
-            and trial.outcome in ("finished", "diverged", "pruned")
-        )
-        reused = sum(min(count, sweep.budget * len(sweep.seeds)) for count in done.values())
-        left = trials - reused
-    else:
+    reused, left = 0, trials
+    if known.configurations:
         agenda = Agenda(plan, record, known, None)
         reused, left = agenda.reused, agenda.trials_left()
     most = "up to " if sweep.search or sweep.then else ""

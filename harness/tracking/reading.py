@@ -11,7 +11,7 @@ from harness.errors import InputError
 from harness.records import ConfigurationRecord, NightRecord, SweepRecord, TrialRecord
 from harness.tracking.encoding import PARENT, Record, from_tags
 from harness.tracking.outbox import Batch, Outbox, read_segment, slug
-from harness.tracking.store import Store, describe, is_own, open_store, redact
+from harness.tracking.store import Experiment, Store, describe, is_own, open_store, redact
 
 
 class Unreachable(InputError):
@@ -54,12 +54,25 @@ class Level(Generic[Record]):
     duplicates: list[str] = field(default_factory=list)  # restoring an experiment restores replaced attempts
 
 
-def read_configurations(store: Store, experiment: str) -> Level[ConfigurationRecord]:
-    return _read(store, experiment, "configuration", ConfigurationRecord)
-
-
 def read_trials(store: Store, experiment: str) -> Level[TrialRecord]:
     return _read(store, experiment, "trial", TrialRecord)
+
+
+@dataclass(frozen=True)
+class Stored:
+    experiment: Experiment
+    configurations: Level[ConfigurationRecord]
+    trials: Level[TrialRecord]
+
+    @classmethod
+    def read(cls, store: Store, experiment: Experiment, trials: bool = True) -> "Stored":
+        configurations = _read(store, experiment.id, "configuration", ConfigurationRecord)
+        return cls(experiment, configurations, read_trials(store, experiment.id) if trials else Level())
+
+    @property
+    def batch(self) -> Batch:
+        sweep = None if self.experiment.deleted else from_tags(SweepRecord, self.experiment.tags)
+        return Batch(sweep, self.configurations.records, self.trials.records)
 
 
 def _read(store: Store, experiment: str, level: str, kind: type[Record]) -> Level[Record]:
@@ -100,11 +113,7 @@ def read_outbox(folder: Path) -> Batch:
 
 def read_store(store: Store, name: str, trials: bool = True) -> Batch:
     for experiment in store.experiments(name):
-        return Batch(
-            None if experiment.deleted else from_tags(SweepRecord, experiment.tags),
-            read_configurations(store, experiment.id).records,
-            read_trials(store, experiment.id).records if trials else {},
-        )
+        return Stored.read(store, experiment, trials).batch
     return Batch()
 
 

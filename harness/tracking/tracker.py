@@ -58,8 +58,8 @@ class Tracker:
             return Batch()
         try:
             with reading.reaching(self._out, self._uri):
-                self._connect()
-                return reading.read_store(self._store, self._name)
+                self._writer, stored = self._connect()
+                return stored.batch
         except reading.Unreachable as error:
             if file:
                 raise
@@ -67,11 +67,11 @@ class Tracker:
             print(f"warning: {error}. Results wait in the outbox until it answers.", file=sys.stderr)
             return Batch()
 
-    def _connect(self) -> Writer:
-        if not self._writer:
-            self._lease.take(self._store.open_experiment(self._name).id)
-            self._writer = Writer(self._store, self._name)
-        return self._writer
+    def _connect(self) -> tuple[Writer, reading.Stored]:
+        self._lease.take(self._store.open_experiment(self._name).id)
+        # Read only now, when nobody else can be writing.
+        stored = reading.Stored.read(self._store, self._store.open_experiment(self._name))
+        return Writer(self._store, stored), stored
 
     def _close_abandoned_runs(self) -> None:
         """We hold the lock, so whatever is still running belongs to a command that was killed."""
@@ -98,7 +98,7 @@ class Tracker:
             last_round = self._closing.is_set()
             try:
                 segments = self.outbox.seal()
-                writer = self._connect()
+                writer = self._writer = self._writer or self._connect()[0]
                 self._lease.renew(writer.experiment)
                 for segment in segments:
                     writer.deliver(self.outbox, segment)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from harness.records import SweepRecord, TrialRecord
 from harness.tracking.encoding import PARENT, configuration_run, membership, to_tags, trial_run
 from harness.tracking.outbox import Batch, Outbox, read_segment
-from harness.tracking.reading import is_result, read_configurations, read_trials
+from harness.tracking.reading import Stored, is_result
 from harness.tracking.store import Store
 
 
@@ -31,14 +31,11 @@ def _index_pictures(folder: Path) -> None:
 class Writer:
     """Knows which runs exist. After any error, make a new one: a write may or may not have happened."""
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, stored: Stored) -> None:
         self._store = store
-        self.experiment = store.open_experiment(name).id
+        self.experiment = stored.experiment.id
         self._sweep: SweepRecord | None = None
-        configurations, trials = (
-            read_configurations(store, self.experiment),
-            read_trials(store, self.experiment),
-        )
+        configurations, trials = stored.configurations, stored.trials
         self._parents = configurations.ids
         self._plans = {key: record.plan for key, record in configurations.records.items()}
         self._children = {

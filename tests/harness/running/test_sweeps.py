@@ -115,6 +115,9 @@ def test_a_search_continues_with_new_points_in_each_cell(lab):
     lab.run()
     lab.run()
     assert lab.calls().total() == 32
+    assert "32 done already, up to 88 to run" in lab.run("budget=30", "--dry-run").stdout
+    elsewhere = "search={x: {low: 6, high: 7}}"
+    assert "0 done already, up to 32 to run" in lab.run(elsewhere, "--dry-run").stdout
     lab.run("budget=30")
     assert lab.calls().total() == 120 and set(lab.calls().values()) == {1}
     for y in (-2, 2):

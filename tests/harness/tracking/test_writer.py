@@ -30,7 +30,7 @@ def setup(request, lab):
     store = open_store(lab.out, lab.uri)
 
     def deliver():
-        writer = Writer(store, name)
+        writer = Writer(store, reading.Stored.read(store, store.open_experiment(name)))
         for segment in outbox.seal():
             writer.deliver(outbox, segment)
 
