@@ -1,5 +1,6 @@
 """A sweep's ranking, as every table and report reads it."""
 
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -97,8 +98,9 @@ class Standings:
 
 
 def sweep_name(name: str) -> str:
-    """People also give the sweep's file."""
-    if Path(name).suffix.lower() in (".yaml", ".yml", ".json", ".txt") and Path(name).is_file():
+    """People also give what they gave to `harness run`."""
+    file = Path(re.sub(r"(?<=\.py):\w+$", "", name))
+    if file.suffix.lower() in (".yaml", ".yml", ".json", ".txt", ".py") and file.is_file():
         from harness.sweep.loading import read_document
 
         given = read_document(name)[0]["name"]

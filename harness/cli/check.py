@@ -13,7 +13,7 @@ def check(
     task: Annotated[str, typer.Argument(help="An installed task, or ./file.py:name.")],
     arguments: Settings = None,
 ) -> None:
-    """Check that a task runs, repeats, and gives the same numbers from the cache or a checkpoint."""
+    """Check that a task repeats. It must give the same numbers from the cache or a checkpoint too."""
     from harness.registry import load_task
     from harness.trial.conformance import findings
     from harness.trial.single import settings

@@ -12,7 +12,7 @@ from harness.errors import InputError
 def listing(
     task: Annotated[str | None, typer.Argument(help="Show only this task; ./file.py:name too.")] = None,
 ) -> None:
-    """List the installed tasks with their parameters, and the shipped sweeps."""
+    """List tasks, their parameters, and the shipped sweeps."""
     from harness.registry import installed_tasks
     from harness.sweep.loading import read_document, shipped_sweeps
     from harness.tables import aligned

@@ -20,7 +20,7 @@ def report(
     out: Out = DEFAULT_OUT,
     tracking_uri: TrackingUri = None,
 ) -> None:
-    """Write one self-contained HTML file, and attach it to the experiment."""
+    """Write one self-contained HTML file. It is also attached to the experiment."""
     from dashboards.report.writing import write_report
     from harness.standings import sweep_name
     from harness.tracking.outbox import file_name

@@ -15,7 +15,7 @@ SHOWN = 30
 
 def run(
     sweep: Annotated[
-        str, typer.Argument(help="A sweep file, a shipped sweep's name, or - for standard input.")
+        str, typer.Argument(help="A sweep file, a shipped sweep's name, a task, or - for standard input.")
     ],
     arguments: Overrides = None,
     dry_run: Annotated[

@@ -20,7 +20,7 @@ def schedule(
     out: Out = DEFAULT_OUT,
     tracking_uri: TrackingUri = None,
 ) -> None:
-    """Print a systemd timer or a crontab line that runs a suite every night, from this folder."""
+    """Print a systemd timer or a crontab line. It runs a suite every night, from this folder."""
     from harness.nightly.scheduling import crontab_line, systemd_units
     from harness.nightly.suite import load_suite
     from harness.running.launch import prepare_folder

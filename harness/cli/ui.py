@@ -15,7 +15,7 @@ def ui(
     out: Out = DEFAULT_OUT,
     tracking_uri: TrackingUri = None,
 ) -> None:
-    """Start the MLflow UI on loopback, or use the shared server's, and print links to the prepared views."""
+    """Serve the MLflow UI on loopback. It prints links to prepared views, also on a shared server."""
     from dashboards.ui import listen, prepare_views, serve
     from harness.tracking.store import describe, sqlite_file
 

@@ -119,7 +119,8 @@ def _judge(
         old = {key: Measurement(**fields) for key, fields in baseline.cases.items()}
         findings = measuring.compare(suite.cases, old, new, sides, baseline.hardware == night.hardware)
         commits = "" if night.commit == "none" else f": commits {baseline.commit[:10]}..{now}"
-        night.against = f"Compared with the baseline of {baseline.key[:8]}{commits}."
+        day = time.strftime("%Y-%m-%d", time.localtime(baseline.started_ms / 1000))
+        night.against = f"Compared with the baseline of {day}{commits}."
     else:
         night.against = "There was no baseline."
     if accept or not (baseline or other):

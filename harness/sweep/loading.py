@@ -13,7 +13,7 @@ from harness import yaml_text
 from harness.definition import Params
 from harness.errors import InputError, unknown
 from harness.parameters import accepts, explain, interpret
-from harness.registry import LoadedTask, load_task
+from harness.registry import LoadedTask, installed_tasks, load_task
 from harness.sweep import overrides
 from harness.sweep.schema import Sweep
 
@@ -35,10 +35,17 @@ def blaming(place: object) -> Iterator[None]:
 
 
 def read_document(name: str) -> tuple[dict[str, Any], Path]:
-    """The keys of a file, a shipped sweep or standard input (`-`), and the folder that its paths start at."""
+    """The keys of a file, a shipped sweep or standard input (`-`), and the folder that its paths start at.
+
+    A task stands for a sweep with nothing but that task, which overrides can fill in.
+    """
     path = Path(name).expanduser()
+    if task := re.fullmatch(r"(.*)\.py(?::(\w+))?", name):
+        return {"task": name, "name": task[2] or Path(task[1]).name}, Path.cwd()
     if name != "-" and (not path.exists() or path.is_dir()):
         if name not in shipped_sweeps():
+            if name in installed_tasks():
+                return {"task": name, "name": name}, Path.cwd()
             nearby = [str(file) for file in sorted(path.parent.glob("*.y*ml"))[:20]]
             raise InputError(f"no such file, and an {unknown('sweep', name, [*nearby, *shipped_sweeps()])}")
         path = shipped_sweeps()[name]

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +98,18 @@ def test_check_passes_sound_tasks_and_names_what_is_wrong_with_others(lab):
     toys = lab.folder / "toys.py"
     toys.write_text(toys.read_text().replace("(step + 1, position)", "(step + 1, 0)"))
     assert "FAILED  a trial resumed" in lab.harness("check", "toys.py:walk", code=3).stdout
+
+
+def test_the_manuals_task_is_swept_without_a_sweep_file(lab):
+    page = (Path(__file__).parents[3] / "docs" / "tasks.md").read_text()
+    (lab.folder / "tv.py").write_text(page.split("```python")[1].split("```")[0])
+    lab.harness("run", "tv.py", "weight=0.001,0.1", "seeds=2")
+    assert [(row["params"]["weight"], row["seeds"]) for row in lab.results(name="tv")] == [
+        (0.1, 2),
+        (0.001, 2),
+    ]
+    assert lab.results(name="./tv.py:tv") == lab.results(name="tv")
+    assert "thz_dop: 2 configurations" in lab.harness("run", "thz_dop", "lr=1,2", "--dry-run").stdout
 
 
 def test_list_shows_every_task_and_sweep(lab):

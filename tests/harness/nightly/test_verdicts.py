@@ -89,7 +89,7 @@ def test_the_cost_of_sharing_a_core_is_no_regression():
 
 def test_a_slowdown_that_the_allowance_might_explain_gets_more_samples():
     rng = np.random.default_rng(0)
-    old, new = samples(rng, 8, 1), samples(rng, 14, 1.07, queued=0.5)
+    old, new = samples(rng, 8, 1), samples(rng, 14, 1.07, queued=0.35)
     assert [verdict(old, new[:count]) for count in (4, 14)] == ["inconclusive", "regressed"]
 
 
