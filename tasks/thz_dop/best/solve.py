@@ -25,9 +25,9 @@ FLAT = 0.5  # the roughness at which patches and planes count alike
 class Tuning:
     """The winner of the sweep thz-best-search. All three are relative to the estimated noise."""
 
-    smoothing: float = 3.0
-    edge_threshold: float = 2.2
-    cohesion: float = 4.0
+    smoothing: float = 3.43
+    edge_threshold: float = 2.21
+    cohesion: float = 3.74
 
 
 def channels(profiles: Tensor) -> Tensor:
