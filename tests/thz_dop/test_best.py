@@ -80,6 +80,16 @@ def test_a_steep_slope_with_its_phase_tied_to_depth_is_smoothed():
     np.testing.assert_array_less(found[[0, 1, 3]], pixelwise_bound(truth, 0) / 3)
 
 
+@pytest.mark.parametrize(("gap_amplitude", "step"), [(800.0, 14), (500.0, 0)])
+def test_faint_gaps_between_bright_bars_keep_their_depth_and_are_not_dropouts(gap_amplitude, step):
+    bars = np.indices((24, 24))[1] // 2 % 2 == 0
+    truth = Maps(
+        np.where(bars, 2000, gap_amplitude), 6295.0 + step * bars, np.full(bars.shape, 0.1), bars / 2
+    )
+    found = errors(best(simulate(truth, -20)), truth)
+    np.testing.assert_array_less(found[:2], pixelwise_bound(truth, -20)[:2] / 2)
+
+
 @pytest.mark.parametrize("psnr_db", [None, 0, -10])
 def test_shot_noise_is_replaced_by_the_surface(psnr_db):
     truth = crop("pcb", slice(8, 40), slice(14, 46))

@@ -19,23 +19,40 @@ DOUBTFUL = 0.3  # below this chance a pixel counts for nothing
 RAREST = 0.004  # a kind of outlier that is rarer than this is taken for detail
 
 
-def likelihoods(h: Tensor, fitted: Tensor, floor: Tensor, trust: Tensor) -> tuple[Tensor, Tensor]:
-    """Each pixel's likelihood as a variant of a trusted neighbour, and whether those are bright and alike.
+def surrounded(h: Tensor, fitted: Tensor) -> Tensor:
+    """Whether the data of all eight neighbours shows one bright surface, (NX, NY).
+
+    Shot noise is as common there as anywhere, whereas a faint bar or a gap never lies there.
+    """
+    places = [(x, y) for x in range(3) for y in range(3) if (x, y) != (1, 1)]
+    theirs, measured, inside = window(fitted, 1), window(h, 1), window(torch.ones_like(h[:1]), 1)[0]
+    surface = torch.zeros_like(h)
+    for x, y in places:
+        surface += theirs[:, x, y]
+    surface /= (inside.sum((0, 1)) - 1).clamp(min=1)
+    power = surface.square().sum(0)
+    clear = power > BRIGHT
+    for x, y in places:
+        clear &= (measured[:, x, y] * surface).sum(0) >= 0.6 * power * inside[x, y]
+    return clear
+
+
+def usual_likelihood(h: Tensor, fitted: Tensor, floor: Tensor, trust: Tensor) -> Tensor:
+    """Each pixel's likelihood as a variant of a trusted neighbour.
 
     h and the `fitted` profiles are (2K, NX, NY). `floor` is the squared error of a pixel's own fit, which
     leaves four dimensions to differ in.
     """
-    usual, clear = torch.empty_like(trust), torch.empty_like(trust)
+    usual = torch.empty_like(trust)
     power = fitted.square().sum(0)
     for rows, near in bands(window(torch.cat([fitted, power[None], trust[None]]), RADIUS), cost=4):
         weight = near[-1].clone()
         weight[RADIUS, RADIUS] = 0
         weight /= weight.sum((0, 1)).clamp(min=TINY)
-        distance, mean = torch.zeros_like(weight), torch.zeros_like(floor[rows])
+        distance = torch.zeros_like(weight)
         for theirs, mine in zip(near[:-2], h[:, rows], strict=True):
             gap = theirs - mine
             distance.addcmul_(gap, gap)
-            mean += (theirs * weight).sum((0, 1)).square_()
         distance.sub_(floor[rows]).clamp_(min=0)
         variances = (1.3 + roughness**2 * near[-2] for roughness in ROUGHNESS)
         density = torch.stack([(distance / (-2 * v) - 2 * v.log()).clamp_(min=-70).exp_() for v in variances])
@@ -44,14 +61,13 @@ def likelihoods(h: Tensor, fitted: Tensor, floor: Tensor, trust: Tensor) -> tupl
         vouched = (density.mean(0) * weight).flatten(0, 1)
         # Two outliers can be alike by chance, so the best match doesn't count.
         usual[rows] = vouched.scatter_(0, vouched.max(0, keepdim=True).indices, 0).sum(0)
-        clear[rows] = (mean > BRIGHT) & (mean > 0.7 * brightness)
-    return usual, clear
+    return usual
 
 
 def trusted(h: Tensor, pulses: Pulses, fitted: Tensor, own: Tensor, trust: Tensor) -> Tensor:
     """A new `trust` (NX, NY) in [0, 1], from the `fitted` profiles so far and the pixels' `own` best ones."""
     power, floor = h.square().sum(0), (h - own).square().sum(0)
-    usual, clear = likelihoods(h, fitted, floor, trust)
+    usual, clear = usual_likelihood(h, fitted, floor, trust), surrounded(h, fitted)
     dropout = ((floor - power) / 2).clamp(-80, 0).exp()
     # A false reflector is anywhere: a disc of strength and phase, times the depths and widths told apart.
     strength = own.norm(dim=0).flatten()

@@ -15,6 +15,7 @@ from thz_dop.loss import CHUNK_SAMPLES
 DEPTHS_PER_PADDING = 6
 WIDTHS = 12
 JUMP = 0.1  # the chance that a neighbour's label is unrelated
+FAINT = 4.3  # a strength that noise alone seldom reaches
 SWEEPS = 2
 
 
@@ -86,5 +87,8 @@ def own_fit(h: Tensor, pulses: Pulses, evidence: Tensor) -> Tensor:
 def joint_fit(h: Tensor, pulses: Pulses, evidence: Tensor) -> Tensor:
     """theta at the depth, and then the width, on which an image's pixels agree. It overwrites `evidence`."""
     depths, widths = grid(pulses)
-    label = agree(evidence)
+    faint = evidence.amax(-1) < FAINT**2 / 2
+    label = agree(evidence.clone())
+    # Bright pixels would pull a faint gap between them to their own depth, so faint ones agree again alone.
+    label = agree(evidence.mul_(faint[..., None])).where(faint, label)
     return pulses.project(h, depths[label], widths[agree(width_evidence(h, pulses, label))])
