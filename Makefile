@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint
+.PHONY: demo install test lint bench
 
 demo: install
 	$(BIN)/harness run quickstart
@@ -22,3 +22,11 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The headline figures of docs/benchmarks.md. It needs a quiet machine.
+bench: install
+	$(BIN)/python benchmarks/sweep_speed.py
+	$(BIN)/python benchmarks/hio_speed.py 256
+	$(BIN)/python benchmarks/against_hio.py
+	$(BIN)/python benchmarks/thz_iteration.py
+	$(BIN)/python benchmarks/thz_best.py

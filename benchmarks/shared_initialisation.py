@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from dir_against_hio import harness, once
+from against_hio import harness, once
 
 VALUES = (2, 5, 10, 20)
 

@@ -8,6 +8,6 @@ from phase_retrieval.timing import timed
 
 
 @timed
-def finish(image: Tensor, weights: Weights, device: torch.device) -> Tensor:
+def finish(image: Tensor, name: str, weights: Weights, device: torch.device) -> Tensor:
     """Restore an (h, w) image."""
-    return Network(weights, device)(image.to(device)).cpu()
+    return Network(name, weights, device)(image.to(device)).cpu()

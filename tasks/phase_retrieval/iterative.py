@@ -36,20 +36,14 @@ class Iterated:
     rounds: int
 
 
-def _restore_turned(network: Network, image: Tensor, turns: int) -> Tensor:
-    """Apply the network in the `turns`-th of eight orientations, and turn the result back."""
-    axes = (1, 0) if turns // 4 % 2 else (0, 1)
-    return network(image.rot90(turns).permute(axes)).permute(axes).rot90(-turns).contiguous()
-
-
 @timed
 def iterate(y: Tensor, start: Tensor, dnn1: Weights, loop: Loop, device: torch.device) -> Iterated:
     """Repeat u = DNN-1(x), x = HIO(x + gain · (u − x)) until ‖u − previous u‖ < TOLERANCE · ‖u‖."""
-    magnitudes, network = Magnitudes(y.to(device)), Network(dnn1, device)
+    magnitudes, network = Magnitudes(y.to(device)), Network("dnn1", dnn1, device)
     image, steps = start.to(device), dict[str, Tensor]()
     for done in range(loop.rounds):
         gain = 1 + (loop.relaxation - 1) * (loop.rounds - 1 - done) / max(loop.rounds - 1, 1)
-        restored = _restore_turned(network, image, done if loop.turn else 0)
+        restored = network.turned(image, done if loop.turn else 0)
         image = hio(magnitudes, image.lerp(restored, gain)[None], loop.t, loop.beta)[0]
         settled = done > 0 and torch.dist(restored, steps["last DNN-1"]) < TOLERANCE * restored.norm()
         steps = steps or {"first DNN-1": restored, "first DNN-HIO": image}

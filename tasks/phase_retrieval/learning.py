@@ -13,9 +13,10 @@ from phase_retrieval.iterative import Loop
 from phase_retrieval.network import Weights
 from phase_retrieval.pairs import Pair, hio_pair, iterated_pair, training_crop
 from phase_retrieval.pipeline import Runner
-from phase_retrieval.training import Pairs, Recipe, Trained, train
+from phase_retrieval.training import Noise, Pairs, Recipe, Trained, train
 
 MIN_IMAGES = 3
+NOISE = {"denoiser": Noise(5, 55), "prior": Noise(3, 80, log=True)}  # the levels at which each is called
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,15 @@ def learn(
     def fit(name: str, pairs: list[Pair] | None, recipe: Recipe, start: Weights | None = None) -> Trained:
         inputs = None if pairs is None else torch.stack([pair.estimate for pair in pairs])
         splits = {
-            split: Pairs(truths[part], None if inputs is None else inputs[part])
+            split: Pairs(truths[part], NOISE[name] if inputs is None else inputs[part])
             for split, part in {"pairs": slice(held_out, None), "validation": slice(held_out)}.items()
         }
         return run(train, [{"name": name, **splits, "recipe": recipe, "start": start, "device": device}])[0]
 
     if "denoiser" in networks:
         return {"denoiser": fit("denoiser", None, course.recipe)}
+    if "prior" in networks:  # its first level is at half the resolution, and affords more channels
+        return {"prior": fit("prior", None, replace(course.recipe, width=3 * course.recipe.width))}
     common = {"alpha": course.alpha, "device": device}
     pairs = run(
         hio_pair, [common | {"truth": x, "seed": seed, "schedule": course.schedule} for x, seed in crops]

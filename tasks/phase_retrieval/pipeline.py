@@ -1,4 +1,4 @@
-"""The methods, as paths through the paper's figure 1. Nothing here sees a true image."""
+"""The methods: paths through the paper's figure 1, and `best`. Nothing here sees a true image."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from phase_retrieval.best import Tournament, best
 from phase_retrieval.final import finish
 from phase_retrieval.hio import Magnitudes
 from phase_retrieval.initialisation import Schedule, initialise
@@ -16,13 +17,14 @@ from phase_retrieval.prdeep import Regulariser, prdeep
 from phase_retrieval.timing import Timed
 
 T = TypeVar("T")
-Method = Literal["hio", "dnn1", "dnn_hio", "dir", "prdeep"]
+Method = Literal["hio", "dnn1", "dnn_hio", "dir", "prdeep", "best"]
 NETWORKS: dict[Method, tuple[str, ...]] = {
     "hio": (),
     "dnn1": ("dnn1",),
     "dnn_hio": ("dnn1",),
     "dir": ("dnn1", "dnn2"),
     "prdeep": ("denoiser",),
+    "best": ("prior",),
 }
 
 
@@ -38,11 +40,15 @@ def directly(fn: Callable[..., T], inputs: Iterable[Mapping[str, Any]]) -> list[
 
 @dataclass(frozen=True)
 class Problem:
-    """(H, W) magnitudes with zero frequency at the corner, the image's shape, and the seed of the starts."""
+    """(H, W) magnitudes with zero frequency at the corner, the image's shape, and the seed of the starts.
+
+    Only `best` uses the noise level α, and estimates it where it is None.
+    """
 
     y: Tensor
     support: tuple[int, int]
     seed: int
+    alpha: float | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Solver:
     schedule: Schedule = field(default_factory=Schedule)
     loop: Loop = field(default_factory=Loop)
     regulariser: Regulariser = field(default_factory=Regulariser)
+    tournament: Tournament = field(default_factory=Tournament)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Solution:
 
     steps: dict[str, Tensor]
     seconds: dict[str, float]
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)
 
     @property
     def image(self) -> Tensor:
@@ -77,14 +84,21 @@ def solve(problems: Sequence[Problem], solver: Solver, run: Runner = directly) -
     # FFT and convolution gets fresh pages for its output, and a fifth of the time goes on faulting them in.
     torch.empty(30 * 2**20, dtype=torch.uint8)
     device, networks = solver.device, solver.networks
-    starts = run(initialise, [{**vars(p), "schedule": solver.schedule, "device": device} for p in problems])
+    posed = [{"y": p.y, "support": p.support, "seed": p.seed, "device": device} for p in problems]
+    if solver.method == "best":
+        common = {"prior": networks["prior"], "plan": solver.tournament}
+        found = run(
+            best, [each | common | {"alpha": p.alpha} for each, p in zip(posed, problems, strict=True)]
+        )
+        return [Solution(r.value.steps, {"best": r.seconds}, {"noise_alpha": r.value.alpha}) for r in found]
+    starts = run(initialise, [each | {"schedule": solver.schedule} for each in posed])
     solutions = [Solution({}, {}).then("HIO", "initialisation", start) for start in starts]
     inputs = [{"y": p.y, "start": s.value, "device": device} for p, s in zip(problems, starts, strict=True)]
 
     if solver.method == "hio":
         return solutions
     if solver.method == "dnn1":
-        return [s.then("DNN-1", "dnn1", finish(s.image, networks["dnn1"], device)) for s in solutions]
+        return [s.then("DNN-1", "dnn1", finish(s.image, "dnn1", networks["dnn1"], device)) for s in solutions]
     if solver.method == "prdeep":
         prior = {"denoiser": networks["denoiser"], "regulariser": solver.regulariser}
         results = run(prdeep, [each | prior for each in inputs])
@@ -102,8 +116,8 @@ def _conclude(problem: Problem, start: Solution, loop: Timed[Iterated], solver: 
     before, after = Magnitudes(problem.y).residual(torch.stack([start.image, solution.image]))
     if solver.method == "dir":
         solution = solution.then(
-            "DNN-2", "dnn2", finish(solution.image, solver.networks["dnn2"], solver.device)
+            "DNN-2", "dnn2", finish(solution.image, "dnn2", solver.networks["dnn2"], solver.device)
         )
     kept = {"HIO, kept": start.image} if before < after else {}
-    counts = {"dnn_hio_rounds": loop.value.rounds, "kept_hio": len(kept)}
+    counts: dict[str, float] = {"dnn_hio_rounds": loop.value.rounds, "kept_hio": len(kept)}
     return Solution(solution.steps | kept, solution.seconds, counts)

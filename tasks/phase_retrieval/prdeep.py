@@ -51,7 +51,7 @@ def prdeep(
     y: Tensor, start: Tensor, denoiser: Weights, regulariser: Regulariser, device: torch.device
 ) -> Tensor:
     """Refine an (h, w) start, in 0–255 units, through the denoiser levels in turn."""
-    magnitudes, denoise = Magnitudes(y.to(device)), Network(denoiser, device)
+    magnitudes, denoise = Magnitudes(y.to(device)), Network("denoiser", denoiser, device)
     image = start.to(device)
     fourier = PaddedFourier(image[None], y.shape)
     target = magnitudes.half * (magnitudes.gain / y.numel())

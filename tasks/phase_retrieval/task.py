@@ -9,25 +9,28 @@ from pydantic import Field, model_validator
 
 from harness import Context, Metric, Params, task
 from phase_retrieval import inputs
+from phase_retrieval.best import Tournament
 from phase_retrieval.images import Fit, fingerprint, load_truth
 from phase_retrieval.initialisation import Schedule
 from phase_retrieval.iterative import Loop
 from phase_retrieval.learning import Course, learn, training_files
 from phase_retrieval.measurement import measure
 from phase_retrieval.measurement_file import read_measurement
+from phase_retrieval.network import DESIGNS
+from phase_retrieval.optimisers import Optimiser
 from phase_retrieval.pictures import sheet
 from phase_retrieval.pipeline import NETWORKS, Method, Problem, Solver, solve
 from phase_retrieval.prdeep import Regulariser
 from phase_retrieval.scorecard import Scorecard, blind_scores
-from phase_retrieval.training import Loss, Optimiser, Recipe, Trained
-from phase_retrieval.weights import INPUTS, SHIPPED, file_name, load_weights, save_weights
+from phase_retrieval.training import Loss, Recipe, Trained
+from phase_retrieval.weights import SHIPPED, file_name, load_weights, save_weights
 
 IMAGES_AT_ONCE = 8  # enough for racing trials to share the work, and few enough to keep memory flat
 Side = Annotated[int, Field(ge=2)]
 
 
 class PhaseRetrieval(Params):
-    method: Method = Field("hio", description="how far along the paper's pipeline to go, or prdeep")
+    method: Method = Field("hio", description="how far along the paper's pipeline to go; prdeep; or best")
 
     images: Path | None = Field(
         None, description="folder of true images (default: scikit-image's photographs)"
@@ -43,6 +46,9 @@ class PhaseRetrieval(Params):
     support: tuple[Side, Side] | None = Field(
         None, description="[rows,columns] (default: half the measurement)"
     )
+    known_alpha: float | None = Field(
+        None, ge=0, allow_inf_nan=False, description="α of the measurement, for best (default: estimated)"
+    )
 
     m: int = Field(Schedule.m, ge=1, description="random starts")
     s: int = Field(Schedule.s, ge=1, description="HIO iterations of each start")
@@ -56,6 +62,15 @@ class PhaseRetrieval(Params):
     turn: bool = Field(Loop.turn, description="turn the image between rounds; false is the paper's")
     prdeep_iterations: int = Field(Regulariser.iterations, ge=1, description="steps at each denoiser level")
     prdeep_lambda: float = Field(Regulariser.weight, ge=0, le=1e6, description="weight λ of prDeep's prior")
+    effort: float = Field(Tournament.effort, ge=0.01, le=100, description="best's time, against its usual")
+    best_heat: float = Field(Tournament.heat, gt=0, le=10, description="first σ of a scale, by contrast")
+    best_cool: float = Field(Tournament.cool, gt=0, le=10, description="last σ of a coarse scale, likewise")
+    best_sigma: float = Field(Tournament.sigma, gt=0, le=100, description="last σ of the whole image, by α")
+    best_hold: float = Field(Tournament.hold, ge=0, le=0.75, description="share of iterations at that σ")
+    best_gain: float = Field(Tournament.gain, gt=0, le=3.5, description="last gain on the measurement")
+    best_memory: float = Field(Tournament.memory, ge=0, le=1, description="last gain on past misfits")
+    best_jitter: float = Field(Tournament.jitter, ge=0, le=2, description="last added noise, by σ")
+    best_doubt: float = Field(Tournament.doubt, ge=0, le=100, description="shrinks faint magnitudes, by α²")
     weights: Path | None = Field(None, description="folder of your own .safetensors (default: shipped)")
 
     train: bool = Field(False, description="train the method's networks first; train_images implies it")
@@ -73,7 +88,7 @@ class PhaseRetrieval(Params):
     loss: Loss = Field("log_mse", description="mse is the paper's")
     optimiser: Optimiser = Field("adamw", description="sgd, with momentum 0.9, is the paper's")
     lr: float = Field(3e-3, gt=0, le=1e12, description="peak learning rate")
-    epochs: int = Field(12, ge=1, description="of DNN-1 and of the denoiser; DNN-2 takes a third")
+    epochs: int = Field(12, ge=1, description="of DNN-1 and the denoisers; DNN-2 takes a third")
     batch: int = Field(8, ge=2, description="patches in a step")
     patch: int = Field(64, ge=16, description="side of a training patch, at most size")
 
@@ -85,8 +100,10 @@ class PhaseRetrieval(Params):
     def _one_source_of_each(self) -> Self:
         if self.images and self.measurement:
             raise ValueError("give images or measurement, got both")
-        if not self.measurement and (self.intensities or self.support):
-            raise ValueError("intensities and support describe a measurement file, got no measurement")
+        if not self.measurement and (self.intensities or self.support or self.known_alpha is not None):
+            raise ValueError(
+                "intensities, support and known_alpha describe a measurement file, got no measurement"
+            )
         if self.weights and self.trains:
             raise ValueError("give weights or train the networks (train, train_images), got both")
         return self
@@ -100,14 +117,14 @@ class PhaseRetrieval(Params):
         "snr_db": Metric(best="max", unit="dB", tolerance=0.05),
         "residual": Metric(best="min"),
         "time_per_image_s": Metric(best="min", unit="s"),
-        **{f"{name}/val_psnr": Metric(best="max", unit="dB", tolerance=0.05) for name in INPUTS},
+        **{f"{name}/val_psnr": Metric(best="max", unit="dB", tolerance=0.05) for name in DESIGNS},
     },
     objective=lambda params: "residual" if params.measurement else "psnr",
     checks=[inputs.check_images, inputs.check_measurement, inputs.check_weights, inputs.check_training],
     data=[SHIPPED],
 )
 def phase_retrieval(params: PhaseRetrieval, ctx: Context) -> dict[str, float]:
-    """Recover images from noisy Fourier magnitudes: HIO, deep iterative reconstruction, and prDeep."""
+    """Recover images from noisy Fourier magnitudes: HIO, deep iterative reconstruction, prDeep and ours."""
     names = NETWORKS[params.method]
     trained = _train(params, ctx) if params.trains and names else {}
     metrics = {f"{name}/val_psnr": result.val_psnr for name, result in trained.items()}
@@ -121,6 +138,7 @@ def phase_retrieval(params: PhaseRetrieval, ctx: Context) -> dict[str, float]:
         Schedule(params.m, params.s, params.n, params.beta),
         Loop(params.t, params.rounds, params.beta, params.relaxation, params.turn),
         Regulariser(params.prdeep_lambda, params.prdeep_iterations),
+        Tournament(params.effort, **{k.removeprefix("best_"): v for k, v in params if k.startswith("best_")}),
     )
     if params.measurement:
         return _reconstruct(params.measurement, params, solver, ctx) | metrics
@@ -176,10 +194,14 @@ def _benchmark(params: PhaseRetrieval, solver: Solver, ctx: Context) -> dict[str
 def _reconstruct(path: Path, params: PhaseRetrieval, solver: Solver, ctx: Context) -> dict[str, float]:
     """Reconstruct a user's own measurement, in its own units."""
     measurement = read_measurement(path, params.intensities, params.support)
-    problem = Problem(measurement.y, measurement.support, _seed(ctx, "starts"))
+    alpha = params.known_alpha and params.known_alpha / measurement.unit
+    problem = Problem(measurement.y, measurement.support, _seed(ctx, "starts"), alpha)
     [solution] = solve([problem], solver, ctx.stages)
     np.save(ctx.artifact("reconstruction.npy"), solution.image.double().numpy() * measurement.unit)
     white = solution.image.max().item()
     ctx.image("reconstruction", solution.image.numpy(), range=(0, white))
     ctx.image("stages", sheet([[(title, x * 255 / white) for title, x in solution.steps.items()]]))
-    return blind_scores(problem, solution)
+    scores = blind_scores(problem, solution)
+    if "noise_alpha" in scores:
+        scores["noise_alpha"] *= measurement.unit
+    return scores

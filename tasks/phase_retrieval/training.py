@@ -1,4 +1,4 @@
-"""The one training loop, for DNN-1, DNN-2 and prDeep's denoiser, on random patches of image pairs."""
+"""The one training loop, for every network, on random patches of image pairs."""
 
 import math
 from dataclasses import dataclass
@@ -6,15 +6,13 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from phase_retrieval.network import Weights, has_bfloat16, level
-from phase_retrieval.unet import UNet
+from phase_retrieval.network import DESIGNS, Weights, has_bfloat16, level
+from phase_retrieval.optimisers import Descent, Optimiser
 
-Optimiser = Literal["adamw", "sgd"]
 Loss = Literal["log_mse", "mse"]
 LOG_FLOOR = 1e-3  # keeps flat patches, whose error can near zero, from dominating log_mse
-DENOISER_SIGMAS = (5.0, 55.0)  # spans prDeep's levels, in 0–255 units
 WARM_UP = 0.03  # share of the steps over which the learning rate rises
 
 
@@ -45,11 +43,25 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class Noise:
+    """Gaussian noise whose deviation, in 0–255 units, is uniform between two bounds, or its logarithm is."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    def deviation(self, rng: np.random.Generator) -> float:
+        if self.log:
+            return math.exp(rng.uniform(math.log(self.low), math.log(self.high)))
+        return rng.uniform(self.low, self.high)
+
+
+@dataclass(frozen=True)
 class Pairs:
-    """(count, h, w) images in 0–255 units. With no inputs, Gaussian noise on the truths makes them."""
+    """(count, h, w) images in 0–255 units. The inputs are as many images, or noise to add to the truths."""
 
     truths: Tensor
-    inputs: Tensor | None = None
+    inputs: Tensor | Noise
 
 
 @dataclass(frozen=True)
@@ -65,10 +77,10 @@ def _example(
 ) -> tuple[Tensor, Tensor]:
     """Part of a pair as the network sees it, (input channels + truth, h, w), and the level that scaled it."""
     truth = pairs.truths[index][window]
-    if pairs.inputs is not None:
+    if isinstance(pairs.inputs, Tensor):
         scale = level(pairs.inputs[index])
         return torch.stack([pairs.inputs[index][window], truth]) / scale - 1, scale
-    sigma = rng.uniform(*DENOISER_SIGMAS)
+    sigma = pairs.inputs.deviation(rng)
     noisy = truth + sigma * torch.from_numpy(rng.standard_normal(truth.shape, dtype=np.float32))
     scale = (level(pairs.truths[index]) ** 2 + sigma**2).sqrt()
     return torch.stack([noisy / scale - 1, (sigma / scale).expand_as(truth), truth / scale - 1]), scale
@@ -84,7 +96,7 @@ def _batch(pairs: Pairs, recipe: Recipe, rng: np.random.Generator) -> Tensor:
     return torch.stack(patches)
 
 
-def _errors(unet: UNet, examples: Tensor, device: torch.device) -> Tensor:
+def _errors(unet: nn.Module, examples: Tensor, device: torch.device) -> Tensor:
     """The mean squared error of each example."""
     examples = examples.to(device, non_blocking=True)
     with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
@@ -97,7 +109,7 @@ def _loss(errors: Tensor, loss: Loss) -> Tensor:
 
 
 @torch.no_grad()
-def _validate(unet: UNet, pairs: Pairs, loss: Loss, device: torch.device) -> tuple[float, float]:
+def _validate(unet: nn.Module, pairs: Pairs, loss: Loss, device: torch.device) -> tuple[float, float]:
     """The loss and the mean PSNR over whole images, with the same noise at every epoch."""
     rng = np.random.default_rng(0)
     examples = (_example(pairs, index, np.s_[:, :], rng) for index in range(len(pairs.truths)))
@@ -121,20 +133,16 @@ def train(
     """
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(recipe.seed)
-        unet = UNet(recipe.width, inputs=2 if pairs.inputs is None else 1)
+        unet = DESIGNS[name](recipe.width)
     if start is not None:
         unet.load_state_dict(start)
     unet.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = (
-        torch.optim.AdamW(unet.parameters(), recipe.lr, betas=(0.9, 0.99), fused=True)
-        if recipe.optimiser == "adamw"
-        else torch.optim.SGD(unet.parameters(), recipe.lr, momentum=0.9)
-    )
+    descent = Descent(unet, recipe.optimiser)
     done, val_psnr = 0, math.nan
     if (state := ctx.restore()) is not None:
         done, val_psnr = state["done"], state["val_psnr"]
         unet.load_state_dict(state["unet"])
-        optimiser.load_state_dict(state["optimiser"])
+        descent.restore(state["optimiser"])
 
     steps = math.ceil(pairs.truths.numel() / (recipe.batch * recipe.patch**2))
     for epoch in range(done, recipe.epochs):
@@ -144,11 +152,8 @@ def train(
         for step in range(steps):
             progress = (epoch * steps + step + 0.5) / (recipe.epochs * steps)
             factor = min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
-            optimiser.param_groups[0]["lr"] = recipe.lr * factor
-            optimiser.zero_grad()
             loss = _loss(_errors(unet, _batch(pairs, recipe, rng), device), recipe.loss)
-            loss.backward()
-            optimiser.step()
+            descent.step(loss, recipe.lr * factor)
             total += loss.detach()
         val_loss, val_psnr = _validate(unet.eval(), validation, recipe.loss, device)
         curves = {"train_loss": total.item() / steps, "val_loss": val_loss, "val_psnr": val_psnr}
@@ -156,7 +161,7 @@ def train(
         if not math.isfinite(val_psnr):
             val_psnr = math.nan
             break
-        state = {"unet": unet.state_dict(), "optimiser": optimiser.state_dict()}
+        state = {"unet": unet.state_dict(), "optimiser": descent.state()}
         ctx.checkpoint({"done": epoch + 1, "val_psnr": val_psnr, **state})
 
     # Kernels are nearly all of the size, and lose nothing that matters in float16.

@@ -1,4 +1,4 @@
-"""Network weights as safetensors files: a folder of dnn1, dnn2 and denoiser.safetensors."""
+"""Network weights as safetensors files: a folder with one for each network."""
 
 from pathlib import Path
 
@@ -6,11 +6,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from phase_retrieval.network import FIRST_KERNEL, Weights
-from phase_retrieval.unet import UNet
+from phase_retrieval.network import DESIGNS, FIRST_KERNEL, Weights
 
 SHIPPED = Path(__file__).with_name("pretrained")
-INPUTS = {"dnn1": 1, "dnn2": 1, "denoiser": 2}  # the denoiser also takes the noise level
 
 
 def file_name(network: str) -> str:
@@ -22,7 +20,7 @@ def save_weights(weights: Weights, path: Path) -> None:
 
 
 def load_weights(folder: Path, network: str) -> Weights:
-    """Read one network, of any width, and check it against the U-net."""
+    """Read one network, of any width, and check it against its design."""
     path = folder / file_name(network)
     if not path.is_file():
         raise ValueError(f"weights must be a folder that holds {path.name}, got {folder}")
@@ -34,7 +32,7 @@ def load_weights(folder: Path, network: str) -> Weights:
     if first.ndim != 4 or not first.numel():
         raise ValueError(f"weights must hold the U-net's 4-D kernel {FIRST_KERNEL}, got none in {path}")
     with torch.device("meta"):
-        expected = UNet(len(first), INPUTS[network]).state_dict()
+        expected = DESIGNS[network](len(first)).state_dict()
     for key in [*expected, *weights]:
         want, got = (
             tuple(tensors[key].shape) if key in tensors else "absent" for tensors in (expected, weights)

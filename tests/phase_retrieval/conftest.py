@@ -4,6 +4,7 @@ import torch
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from phase_retrieval.network import DESIGNS
 from phase_retrieval.weights import SHIPPED, load_weights
 
 
@@ -39,4 +40,4 @@ def folder(tmp_path, picture):
 
 @pytest.fixture(scope="session")
 def shipped():
-    return {name: load_weights(SHIPPED, name) for name in ("dnn1", "dnn2", "denoiser")}
+    return {name: load_weights(SHIPPED, name) for name in DESIGNS}

@@ -16,7 +16,7 @@ def test_parameter_counts(width, millions):
 
 @pytest.mark.parametrize("shape", [(2, 3), (17, 50), (48, 32)])
 def test_any_size_and_any_units(shape, image, shipped):
-    restore, x = Network(shipped["dnn1"], CPU), image(*shape)
+    restore, x = Network("dnn1", shipped["dnn1"], CPU), image(*shape)
     assert restore(x).shape == shape
     torch.testing.assert_close(restore(x / 1024) * 1024, restore(x))
 
@@ -30,4 +30,4 @@ def test_folding_and_precision_keep_the_trained_function(bfloat16, grey_levels, 
     plain.load_state_dict(shipped["dnn1"])
     expected = ((plain(x[None, None] / level(x) - 1)[0, 0] + 1) * level(x)).clamp(min=0)
     assert (expected - x).abs().max() > 5
-    torch.testing.assert_close(Network(shipped["dnn1"], CPU)(x), expected, atol=grey_levels, rtol=0)
+    torch.testing.assert_close(Network("dnn1", shipped["dnn1"], CPU)(x), expected, atol=grey_levels, rtol=0)

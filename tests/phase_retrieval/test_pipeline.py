@@ -3,6 +3,7 @@ from statistics import fmean
 import pytest
 import torch
 
+from phase_retrieval.best import Tournament
 from phase_retrieval.bundled import SCORED
 from phase_retrieval.images import load_truth
 from phase_retrieval.initialisation import Schedule
@@ -57,11 +58,12 @@ def test_the_loop_stops_when_it_settles_or_at_its_cap(image, shipped):
 
 
 def briefly(method, truth, networks, device):
-    solver = Solver(method, networks, device, Schedule(2, 2, 2), Loop(2, 2), Regulariser(iterations=1))
+    short = Schedule(2, 2, 2), Loop(2, 2), Regulariser(iterations=1), Tournament(effort=0.01)
+    solver = Solver(method, networks, device, *short)
     return solve([Problem(measure(truth, 3, 0)[0], tuple(truth.shape), 0)], solver)[0].image
 
 
-@pytest.mark.parametrize("method", ["dir", "prdeep"])
+@pytest.mark.parametrize("method", ["dir", "prdeep", "best"])
 def test_the_thread_count_leaves_no_trace(method, image, shipped):
     threads, images = torch.get_num_threads(), []
     try:

@@ -12,10 +12,10 @@ import torch
 from PIL import Image
 
 from harness.cli import main
-from phase_retrieval.measurement import clean_magnitudes
+from phase_retrieval.measurement import clean_magnitudes, measure
 from phase_retrieval.scoring import score
 
-SMALL = {"size": 32, "m": 2, "s": 5, "n": 10, "rounds": 2, "prdeep_iterations": 1}
+SMALL = {"size": 32, "m": 2, "s": 5, "n": 10, "rounds": 2, "prdeep_iterations": 1, "effort": 0.02}
 TRAINING = {"width": 2, "epochs": 2, "crops": 1, "train_m": 1, "train_n": 5, "train_rounds": 2}
 
 
@@ -96,7 +96,17 @@ def test_a_measurement_comes_back_in_its_own_units(method, scale, once, out, ima
     assert Image.open(out / "reconstruction.png").size == (36, 24)
 
 
-@pytest.mark.parametrize(("method", "network"), [("dir", "dnn2"), ("prdeep", "denoiser")])
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_best_finds_the_noise_level_of_a_measurement(scale, once, out, image, tmp_path):
+    truth = image(48, 64)
+    np.save(tmp_path / "y.npy", measure(truth, 5, 0)[0].numpy() * scale)
+    common = {"measurement": tmp_path / "y.npy", "method": "best"}
+    assert once(**common, effort=0.3)["noise_alpha"] == pytest.approx(5 * scale, rel=0.15)
+    assert score(torch.from_numpy(np.load(out / "reconstruction.npy") / scale), truth)["psnr"] > 26
+    assert once(**common, known_alpha=9 * scale)["noise_alpha"] == pytest.approx(9 * scale)
+
+
+@pytest.mark.parametrize(("method", "network"), [("dir", "dnn2"), ("prdeep", "denoiser"), ("best", "prior")])
 def test_trained_weights_load_as_a_users_own(method, network, once, out, folder, tmp_path):
     trained = once(method=method, limit=1, train_images=folder(*(f"{i}.png" for i in range(4))), **TRAINING)
     assert f"{network}/val_loss" in (out / "trial-curves.csv").read_text()

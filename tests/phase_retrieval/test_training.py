@@ -34,35 +34,40 @@ def splits(image):
     return Pairs(truths[2:], noisy[2:]), Pairs(truths[:2], noisy[:2])
 
 
-@pytest.mark.parametrize("changes", [{}, {"optimiser": "sgd", "loss": "mse", "lr": 1.0}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"optimiser": "sgd", "loss": "mse", "lr": 1.0}, {"optimiser": "muon"}]
+)
 def test_learns_and_reports_the_psnr_that_inference_gets(changes, splits):
     progress, held_out = Progress(), splits[1]
-    trained = train("net", *splits, replace(RECIPE, **changes), None, CPU, progress)
+    trained = train("dnn1", *splits, replace(RECIPE, **changes), None, CPU, progress)
     before, after = (
         sum(
             score(restore(x), truth)["psnr"]
             for x, truth in zip(held_out.inputs, held_out.truths, strict=True)
         )
         / 2
-        for restore in (torch.clone, Network(trained.weights, CPU))
+        for restore in (torch.clone, Network("dnn1", trained.weights, CPU))
     )
     assert after > before + 0.5
     assert trained.val_psnr == pytest.approx(after, abs=0.3)
-    assert progress.curves[16]["net/train_loss"] < progress.curves[1]["net/train_loss"]
+    assert progress.curves[16]["dnn1/train_loss"] < progress.curves[1]["dnn1/train_loss"]
 
 
-def test_a_resumed_run_ends_with_the_same_weights(splits):
-    whole, recipe = Progress(), replace(RECIPE, epochs=3)
-    expected = train("net", *splits, recipe, None, CPU, whole)
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_a_resumed_run_ends_with_the_same_weights(optimiser, splits):
+    whole, recipe = Progress(), replace(RECIPE, epochs=3, optimiser=optimiser)
+    expected = train("dnn1", *splits, recipe, None, CPU, whole)
     resumed = Progress(resume=whole.states[0])
     torch.testing.assert_close(
-        train("net", *splits, recipe, None, CPU, resumed).weights, expected.weights, atol=0, rtol=0
+        train("dnn1", *splits, recipe, None, CPU, resumed).weights, expected.weights, atol=0, rtol=0
     )
     assert list(resumed.curves) == [2, 3]
 
 
 def test_divergence_stops_training(splits):
     progress = Progress()
-    trained = train("net", *splits, replace(RECIPE, optimiser="sgd", loss="mse", lr=1e9), None, CPU, progress)
+    trained = train(
+        "dnn1", *splits, replace(RECIPE, optimiser="sgd", loss="mse", lr=1e9), None, CPU, progress
+    )
     assert math.isnan(trained.val_psnr)
     assert list(progress.curves) == [1]

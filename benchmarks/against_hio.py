@@ -1,6 +1,6 @@
-"""Time and PSNR of `dir` against `hio`, on one core, through `harness once` with an empty cache.
+"""Time and PSNR of `dir` and `best` against `hio`, on one core, through `harness once` with an empty cache.
 
-python benchmarks/dir_against_hio.py [KEY=VALUE ...]
+python benchmarks/against_hio.py [KEY=VALUE ...]
 """
 
 import json
@@ -27,9 +27,13 @@ def once(*settings: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    hio, deep = (once(f"method={method}", *sys.argv[1:]) for method in ("hio", "dir"))
-    for name in ("time_per_image_s", "runtime_s"):
-        print(f"{name}: hio {hio[name]:.2f}, dir {deep[name]:.2f}, ratio {deep[name] / hio[name]:.2f}")
-    print(
-        f"psnr: hio {hio['psnr']:.2f} dB, dir {deep['psnr']:.2f} dB, gain {deep['psnr'] - hio['psnr']:.2f} dB"
-    )
+    methods = {method: once(f"method={method}", *sys.argv[1:]) for method in ("hio", "dir", "best")}
+    print("| Method | PSNR, dB | Over hio | Seconds an image | Against hio |")
+    print("|---" * 5 + "|")
+    hio = methods["hio"]
+    for method, found in methods.items():
+        psnr, seconds = found["psnr"], found["time_per_image_s"]
+        print(
+            f"| {method} | {psnr:.2f} | {psnr - hio['psnr']:+.2f} | {seconds:.2f} "
+            f"| {seconds / hio['time_per_image_s']:.2f}x |"
+        )

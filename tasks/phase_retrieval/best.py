@@ -1,0 +1,116 @@
+"""Our solver: a tournament of annealed reconstructions, from thumbnails to the whole image.
+
+Twin images and wrong shapes are sorted out among thumbnails, where an iteration costs a fiftieth.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from phase_retrieval.annealing import DOUGLAS_RACHFORD, Rule, anneal
+from phase_retrieval.candidates import misfits, survivors
+from phase_retrieval.hio import TINY, Magnitudes
+from phase_retrieval.network import Network, Weights
+from phase_retrieval.noise import estimate_alpha, expected_magnitudes
+from phase_retrieval.scales import Scale, Shape, enlarge, scales
+from phase_retrieval.timing import timed
+
+# At effort 1 a scale's candidates share this many iterations: more where they are cheap, within limits.
+PIXEL_ITERATIONS, FEWEST_ITERATIONS, MOST_ITERATIONS = 2_000_000, 110, 1400
+PATIENCE = 2.0  # a second run is at most this many times as long as the first
+LOWEST_SIGMA = 0.01  # of the image's standard deviation
+SETTLED_STEP = 0.7
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """At each scale σ falls, while the rule turns from Douglas–Rachford to `gain`, `memory` and `jitter`.
+
+    In units of the image's standard deviation, σ starts at 1 on the thumbnail and at `heat` after that, and
+    ends at `cool`. On the whole image it ends at `sigma` · α, and stays there for the last `hold` of the
+    iterations. These wander among the images that the measurement allows, and their mean is the result.
+    `doubt` is in units of α².
+    """
+
+    effort: float = 1.0
+    heat: float = 0.28
+    cool: float = 0.06
+    sigma: float = 2.1
+    hold: float = 0.25
+    gain: float = 2.8
+    memory: float = 0.27
+    jitter: float = 0.7
+    doubt: float = 0.6
+
+
+@dataclass(frozen=True)
+class Best:
+    """Each scale's winner at full size, by title, and the α that was used. The last is the result."""
+
+    steps: dict[str, Tensor]
+    alpha: float
+
+
+def _budget(scale: Scale, effort: float) -> tuple[int, int]:
+    """Candidates, and the iterations of each. A few slow runs get stuck less often than many quick ones."""
+    work = effort * min(max(PIXEL_ITERATIONS / math.prod(scale.shape), FEWEST_ITERATIONS), MOST_ITERATIONS)
+    count = max(1, round(math.sqrt(work / FEWEST_ITERATIONS / 1.5)))
+    return count, max(4, round(work / count))
+
+
+def _course(first: float, last: float, falling: int, held: int, settled: Rule) -> list[tuple[float, Rule]]:
+    steps = zip(np.geomspace(max(first, last), last, falling), np.linspace(0, 1, falling), strict=True)
+    course = [(float(sigma), DOUGLAS_RACHFORD.towards(settled, float(share))) for sigma, share in steps]
+    return course + course[-1:] * held
+
+
+def _mean_and_deviation(y: Tensor, support: Shape) -> tuple[float, float]:
+    """Of the image: from zero frequency, and by Parseval's theorem."""
+    mean = 2 * math.sqrt(y.numel()) * y[0, 0].item() / math.prod(support)
+    power = 4 * y.double().square().sum().item() / math.prod(support)
+    return mean, math.sqrt(max(power - mean**2, 1e-3 * power))
+
+
+@timed
+def best(
+    y: Tensor,
+    support: Shape,
+    seed: int,
+    alpha: float | None,
+    prior: Weights,
+    plan: Tournament,
+    device: torch.device,
+) -> Best:
+    """Reconstruct a `support`-shaped image from (H, W) magnitudes. α is estimated unless it is given."""
+    alpha = estimate_alpha(y, support) if alpha is None else alpha
+    ladder = scales(Magnitudes(expected_magnitudes(y.to(device), alpha)), support)
+    network, generator = Network("prior", prior, device), torch.Generator().manual_seed(seed)
+    mean, deviation = _mean_and_deviation(y, support)
+    settled = Rule(plan.gain, plan.memory, SETTLED_STEP, plan.jitter)
+
+    def run(scale: Scale, images: Tensor, iterations: int, noise: float) -> Tensor:
+        whole = scale is ladder[-1]
+        last = max(plan.sigma * noise, (LOWEST_SIGMA if whole else plan.cool) * deviation)
+        held = int(plan.hold * iterations) if whole else 0
+        first = (1 if scale is ladder[0] else plan.heat) * deviation
+        course = _course(first, last, iterations - held, held, settled)
+        averaged = max(held, math.ceil(iterations / 5))
+        return anneal(scale, images, network, course, averaged, plan.doubt * noise**2, generator)
+
+    counts, lengths = zip(*(_budget(scale, plan.effort) for scale in ladder), strict=True)
+    images = mean + deviation * torch.randn(counts[0], *ladder[0].shape, generator=generator).to(device)
+    steps: dict[str, Tensor] = {}
+    for scale, iterations, following in zip(ladder, lengths, (*counts[1:], 1), strict=True):
+        noise = alpha * math.sqrt(math.prod(scale.shape) / math.prod(support))  # less, in larger pixels
+        images = run(scale, enlarge(images, scale.shape), iterations, noise)
+        # Noise alone leaves a misfit below noise / √2. Above it the search is stuck, or the image is busy.
+        excess = misfits(scale, images).min().item() * math.sqrt(2) / max(noise, TINY)
+        if excess > 1 and scale is not ladder[-1]:
+            starts, longer = survivors(scale, images, len(images)), round(iterations * min(excess, PATIENCE))
+            images = torch.cat([images, run(scale, starts, longer, noise)])
+        images = survivors(scale, images, following)
+        steps["{}×{}".format(*scale.shape)] = enlarge(images[:1], support)[0].clamp(min=0).cpu()
+    return Best(steps, alpha)
