@@ -16,6 +16,7 @@ from phase_retrieval.hio import TINY, Magnitudes
 from phase_retrieval.network import Network, Weights
 from phase_retrieval.noise import estimate_alpha, expected_magnitudes
 from phase_retrieval.scales import Scale, Shape, enlarge, scales
+from phase_retrieval.threads import threads
 from phase_retrieval.timing import timed
 
 # At effort 1 a scale's candidates share this many iterations: more where they are cheap, within limits.
@@ -23,6 +24,7 @@ PIXEL_ITERATIONS, FEWEST_ITERATIONS, MOST_ITERATIONS = 2_000_000, 110, 1400
 PATIENCE = 2.0  # a second run is at most this many times as long as the first
 LOWEST_SIGMA = 0.01  # of the image's standard deviation
 SETTLED_STEP = 0.7
+THREADED_PIXELS = 128**2
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,20 @@ def best(
     device: torch.device,
 ) -> Best:
     """Reconstruct a `support`-shaped image from (H, W) magnitudes. α is estimated unless it is given."""
-    alpha = estimate_alpha(y, support) if alpha is None else alpha
-    ladder = scales(Magnitudes(expected_magnitudes(y.to(device), alpha)), support)
-    network, generator = Network("prior", prior, device), torch.Generator().manual_seed(seed)
+    # Matrix products and small convolutions round differently on more threads, and the search amplifies that.
+    # Only a large whole image is free of both, and it is most of the work.
+    with threads(1) as available:
+        alpha = estimate_alpha(y, support) if alpha is None else alpha
+        last_threads = available if math.prod(support) >= THREADED_PIXELS else 1
+        network = Network("prior", prior, device)
+        return Best(_climb(y.to(device), support, seed, alpha, network, plan, last_threads), alpha)
+
+
+def _climb(
+    y: Tensor, support: Shape, seed: int, alpha: float, network: Network, plan: Tournament, last_threads: int
+) -> dict[str, Tensor]:
+    ladder = scales(Magnitudes(expected_magnitudes(y, alpha)), support)
+    generator = torch.Generator().manual_seed(seed)
     mean, deviation = _mean_and_deviation(y, support)
     settled = Rule(plan.gain, plan.memory, SETTLED_STEP, plan.jitter)
 
@@ -98,10 +111,11 @@ def best(
         first = (1 if scale is ladder[0] else plan.heat) * deviation
         course = _course(first, last, iterations - held, held, settled)
         averaged = max(held, math.ceil(iterations / 5))
-        return anneal(scale, images, network, course, averaged, plan.doubt * noise**2, generator)
+        with threads(last_threads if whole else 1):
+            return anneal(scale, images, network, course, averaged, plan.doubt * noise**2, generator)
 
     counts, lengths = zip(*(_budget(scale, plan.effort) for scale in ladder), strict=True)
-    images = mean + deviation * torch.randn(counts[0], *ladder[0].shape, generator=generator).to(device)
+    images = mean + deviation * torch.randn(counts[0], *ladder[0].shape, generator=generator).to(y)
     steps: dict[str, Tensor] = {}
     for scale, iterations, following in zip(ladder, lengths, (*counts[1:], 1), strict=True):
         noise = alpha * math.sqrt(math.prod(scale.shape) / math.prod(support))  # less, in larger pixels
@@ -113,4 +127,4 @@ def best(
             images = torch.cat([images, run(scale, starts, longer, noise)])
         images = survivors(scale, images, following)
         steps["{}×{}".format(*scale.shape)] = enlarge(images[:1], support)[0].clamp(min=0).cpu()
-    return Best(steps, alpha)
+    return steps

@@ -12,6 +12,7 @@ from phase_retrieval.measurement import measure
 from phase_retrieval.pipeline import NETWORKS, Problem, Solver, solve
 from phase_retrieval.prdeep import Regulariser, noise_variance
 from phase_retrieval.scoring import score
+from phase_retrieval.threads import threads
 
 CPU = torch.device("cpu")
 
@@ -65,13 +66,11 @@ def briefly(method, truth, networks, device):
 
 @pytest.mark.parametrize("method", ["dir", "prdeep", "best"])
 def test_the_thread_count_leaves_no_trace(method, image, shipped):
-    threads, images = torch.get_num_threads(), []
-    try:
-        for count in (1, 2):
-            torch.set_num_threads(count)
+    images = []
+    for count in (1, 2):
+        with threads(count):
             images.append(briefly(method, image(192, 192), shipped, CPU))
-    finally:
-        torch.set_num_threads(threads)
+            assert torch.get_num_threads() == count
     torch.testing.assert_close(*images, atol=1e-3, rtol=0)
 
 
