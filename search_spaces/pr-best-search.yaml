@@ -10,5 +10,5 @@ search:
   best_memory: {low: 0.1, high: 0.5}
   best_jitter: {low: 0.45, high: 0.9}
   best_doubt: {low: 0.25, high: 1.2, log: true}
-budget: 28
+budget: 21
 resources: {gpu: auto}

@@ -38,14 +38,14 @@ class Tournament:
     """
 
     effort: float = 1.0
-    heat: float = 0.28
-    cool: float = 0.06
-    sigma: float = 2.1
-    hold: float = 0.25
-    gain: float = 2.8
-    memory: float = 0.27
-    jitter: float = 0.7
-    doubt: float = 0.6
+    heat: float = 0.44
+    cool: float = 0.07
+    sigma: float = 2.09
+    hold: float = 0.2
+    gain: float = 2.99
+    memory: float = 0.21
+    jitter: float = 0.54
+    doubt: float = 0.79
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from statistics import fmean
 import pytest
 import torch
 
+from phase_retrieval.annealing import anneal
 from phase_retrieval.best import Tournament, best
 from phase_retrieval.bundled import SCORED
 from phase_retrieval.candidates import align
@@ -44,6 +45,21 @@ def test_clean_data_give_a_nearly_exact_image(reconstruct):
 def test_an_object_in_a_loose_support_comes_back_sharp(reconstruct):
     truth = torch.nn.functional.pad(load_truth(SCORED[0].path, 44, "resize"), (10, 10, 10, 10))
     assert score(align(reconstruct(truth, 1, 0.3), truth), truth)["psnr"] > 35
+
+
+@pytest.mark.parametrize(("alpha", "sides"), [(30, [25, 50, 100]), (0.03, [25, 25, 50, 50, 100])])
+def test_a_coarse_scale_runs_again_if_noise_does_not_explain_its_misfit(
+    alpha, sides, reconstruct, monkeypatch
+):
+    runs = []
+
+    def noted(scale, *rest):
+        runs.append(scale.shape[0])
+        return anneal(scale, *rest)
+
+    monkeypatch.setattr("phase_retrieval.best.anneal", noted)
+    reconstruct(load_truth(SCORED[0].path, 100, "resize"), alpha, 0.05)
+    assert runs == sides
 
 
 @pytest.mark.parametrize("alpha", [0, 3, 1e6])
