@@ -39,7 +39,7 @@ class Network:
         unet = DESIGNS[name](len(weights[FIRST_KERNEL])).eval().requires_grad_(False)
         unet.load_state_dict(weights)
         for block in list(unet.modules()):
-            if isinstance(block, nn.Sequential) and isinstance(block[-2:][0], nn.BatchNorm2d):
+            if isinstance(block, nn.Sequential) and any(isinstance(part, nn.BatchNorm2d) for part in block):
                 convolution, norm, _ = block
                 assert isinstance(convolution, nn.Conv2d | nn.ConvTranspose2d)
                 assert isinstance(norm, nn.BatchNorm2d)

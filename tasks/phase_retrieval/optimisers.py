@@ -17,7 +17,9 @@ class Descent:
     """Muon (Jordan et al., 2024) takes the inner kernels, as matrices, and leaves the rest to AdamW."""
 
     def __init__(self, unet: nn.Module, optimiser: Optimiser) -> None:
-        self.unet, self.inner, rest = unet, [], []
+        self.unet = unet
+        self.inner: list[nn.Parameter] = []
+        rest: list[nn.Parameter] = []
         for name, parameter in unet.named_parameters():
             inner = optimiser == "muon" and parameter.ndim == 4 and not name.startswith(("first.0", "last"))
             (self.inner if inner else rest).append(parameter)
@@ -34,6 +36,7 @@ class Descent:
         self.unet.zero_grad()
         loss.backward()
         for matrix, kernel in zip(self.matrices, self.inner, strict=True):
+            assert kernel.grad is not None
             matrix.grad = _matrix(kernel.grad)
         for part in self.parts:
             part.param_groups[0]["lr"] = lr

@@ -52,4 +52,6 @@ class ResUNet(nn.Module):
         features = self.bottom(features)
         for up, block in zip(self.up, self.after, strict=True):
             features = block(up(features).add_(skips.pop()))
-        return noisy + sigma * functional.pixel_shuffle(self.last(features), 2)[..., :height, :width]
+        change = functional.pixel_shuffle(self.last(features), 2)[..., :height, :width]
+        restored: Tensor = noisy + sigma * change
+        return restored

@@ -53,7 +53,8 @@ def enlarge(images: Tensor, shape: Shape) -> Tensor:
 class Whole:
     def __init__(self, measured: Magnitudes, shape: Shape) -> None:
         self.shape, self.magnitudes, self.copies = shape, 2 * measured.half, measured.copies
-        self._padded, self._norm = measured.y.shape, measured.y.numel() ** -0.5
+        self._padded = measured.y.shape
+        self._norm: float = measured.y.numel() ** -0.5
         self._fourier = PaddedFourier(measured.y.new_zeros(0, *shape), self._padded)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -70,7 +71,8 @@ class Coarse:
     """Enlarging, padding and transforming are one small matrix for each axis."""
 
     def __init__(self, measured: Magnitudes, support: Shape, shape: Shape) -> None:
-        bands, matrices = [], []
+        bands: list[Tensor] = []
+        matrices: list[Tensor] = []
         for padded, size, small in zip(measured.y.shape, support, shape, strict=True):
             limit = math.ceil(small * padded / (2 * size))
             bands.append(torch.arange(0 if bands else 1 - limit, limit))  # half of the second axis
