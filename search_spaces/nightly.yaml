@@ -2,9 +2,10 @@ description: Both tasks and the harness's own overhead, for `harness nightly nig
 sweeps:
   - name: phase-retrieval
     task: phase_retrieval
-    params: {size: 128, limit: 2, m: 8, s: 50, n: 300, effort: 0.1}
+    params: {size: 128, limit: 2, m: 8, s: 50, n: 300}
     grid:
-      method: [hio, dir, best]
+      - method: [hio, dir]
+      - {method: [best], effort: [0.1]}
     seeds: 3
   - name: thz
     task: thz_dop

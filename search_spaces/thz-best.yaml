@@ -1,4 +1,4 @@
-# best draws nothing, so its seeds agree. For scenes that it was not designed on, add scene=random scene_seed=100,101,102.
+# best draws nothing, so its seeds agree. For scenes that it was not designed on, add scene=random scene_seed=200,201,202.
 description: "THz: method=best against DOP at its defaults, on three scenes at three noise levels"
 task: thz_dop
 grid:
