@@ -76,6 +76,11 @@ def _mean_and_deviation(y: Tensor, support: Shape) -> tuple[float, float]:
     return mean, math.sqrt(max(power - mean**2, 1e-3 * power))
 
 
+def _excess(scale: Scale, images: Tensor, noise: float) -> float:
+    """The best misfit over noise / √2, the most that noise leaves. Above 1, it is stuck or the image busy."""
+    return misfits(scale, images).min().item() * math.sqrt(2) / max(noise, TINY)
+
+
 @timed
 def best(
     y: Tensor,
@@ -120,9 +125,7 @@ def _climb(
     for scale, iterations, following in zip(ladder, lengths, (*counts[1:], 1), strict=True):
         noise = alpha * math.sqrt(math.prod(scale.shape) / math.prod(support))  # less, in larger pixels
         images = run(scale, enlarge(images, scale.shape), iterations, noise)
-        # Noise alone leaves a misfit below noise / √2. Above it the search is stuck, or the image is busy.
-        excess = misfits(scale, images).min().item() * math.sqrt(2) / max(noise, TINY)
-        if excess > 1 and scale is not ladder[-1]:
+        if scale is not ladder[-1] and (excess := _excess(scale, images, noise)) > 1:
             starts, longer = survivors(scale, images, len(images)), round(iterations * min(excess, PATIENCE))
             images = torch.cat([images, run(scale, starts, longer, noise)])
         images = survivors(scale, images, following)
