@@ -129,5 +129,5 @@ def _climb(
             starts, longer = survivors(scale, images, len(images)), round(iterations * min(excess, PATIENCE))
             images = torch.cat([images, run(scale, starts, longer, noise)])
         images = survivors(scale, images, following)
-        steps["{}×{}".format(*scale.shape)] = enlarge(images[:1], support)[0].clamp(min=0).cpu()
+        steps["{}x{}".format(*scale.shape)] = enlarge(images[:1], support)[0].clamp(min=0).cpu()
     return steps
