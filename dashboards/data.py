@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records import ConfigurationRecord, TrialRecord
-from harness.standings import Standings, load_standings
+from harness.results.standings import Standings, load_standings
 from harness.tracking.reading import reaching, read_trials
 from harness.tracking.store import Store, open_store
 

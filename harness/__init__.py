@@ -1,8 +1,40 @@
-"""Sweeps and benchmarks for image reconstruction. These names are the public interface."""
+"""Sweeps and benchmarks for image reconstruction. These names are the public interface.
 
-from harness.api import results, run
-from harness.definition import Metric, Params, task
-from harness.errors import InputError
-from harness.trial.context import Context
+Each is imported when it is first used, so that the command can handle Ctrl-C from its first moment.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # importing `typing` for this would take longer than the rest of the file
+if TYPE_CHECKING:
+    from harness.api import results, run
+    from harness.errors import InputError
+    from harness.task.definition import Metric, Params, task
+    from harness.trial.context import Context
 
 __all__ = ["Context", "InputError", "Metric", "Params", "results", "run", "task"]
+
+_HOMES = {
+    "Context": "trial.context",
+    "InputError": "errors",
+    "Metric": "task.definition",
+    "Params": "task.definition",
+    "results": "api",
+    "run": "api",
+    "task": "task.definition",
+}
+
+# Two folders share a name with a public function. A folder takes its name here on its first import only.
+for _folder in ("results", "task"):
+    import_module(f"harness.{_folder}")
+    del globals()[_folder]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    return getattr(import_module(f"harness.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

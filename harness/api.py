@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.definition import Task
 from harness.errors import InputError
+from harness.task.definition import Task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ def run(
     `overrides` are the command line's KEY=VALUE; a list is a grid axis. Failed trials show in `status`.
     The sweep gets a process of its own, so it sees the task as last saved and leaves this one's state alone.
     """
-    from harness.standings import sweep_name
+    from harness.results.standings import sweep_name
     from harness.sweep.schema import Sweep
 
     document = None
@@ -57,7 +57,7 @@ def results(
     """
     import pandas as pd
 
-    from harness.standings import load_standings
+    from harness.results.standings import load_standings
 
     uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
     return pd.DataFrame(load_standings(name, Path(out), uri, every).flat_rows())

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see, and the wording of "no such name"."""
+"""The errors that users are meant to see, and the wording of "no such name"."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -11,6 +11,10 @@ brief = _brief.repr
 
 class InputError(ValueError):
     """Something the user gave can't be used. The command prints the message and exits with 2."""
+
+
+class Failure(Exception):
+    """Work that had begun can't go on. The command prints the message and exits with 3."""
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:

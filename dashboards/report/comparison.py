@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from dashboards.data import SweepData
 from dashboards.tables.layout import order
 from harness.errors import InputError
-from harness.intervals import Estimate, holm, paired
 from harness.records import ConfigurationRecord
-from harness.tables import number
+from harness.results.intervals import Estimate, holm, paired
+from harness.results.tables import number
 
 UNCLEAR = "can't be told apart"
 

@@ -12,10 +12,10 @@ from dashboards.report import parameter_charts, trial_charts
 from dashboards.report.comparison import UNCLEAR, against_winner, between, with_interval
 from dashboards.report.plotting import Chart
 from dashboards.tables.layout import arrange
-from harness.intervals import Estimate
 from harness.records import text
+from harness.results.intervals import Estimate
+from harness.results.tables import number, parameter_column, status, with_spread
 from harness.sweep.schema import Layout
-from harness.tables import number, parameter_column, status, with_spread
 
 MOST_TRACEBACKS = 20
 

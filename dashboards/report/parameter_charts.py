@@ -13,10 +13,10 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from dashboards.data import SweepData, spans_decades
 from dashboards.report.plotting import COLOURS, DASHES, MARKERS, Chart, legend, log_if_wide, new_axes, short
 from dashboards.tables.layout import levels_of, order
-from harness.intervals import Estimate
-from harness.ranking import costs, pareto_front
 from harness.records import ConfigurationRecord
-from harness.tables import number
+from harness.results.intervals import Estimate
+from harness.results.ranking import costs, pareto_front
+from harness.results.tables import number
 
 MOST_LEVELS = 12  # more, and a parameter is treated as continuous
 MOST_CHARTS = 6

@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from dashboards.report.plotting import COLOURS, Chart, legend, new_axes, short
-from harness.definition import Metric, declaration
 from harness.nightly import summaries
 from harness.nightly.costs import SMALLEST
 from harness.nightly.history import History
 from harness.nightly.quality import RELATIVE_TOLERANCE
 from harness.records import NightRecord
+from harness.task.definition import Metric, declaration
 
 MOST_CHARTS = 60
 

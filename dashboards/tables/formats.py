@@ -10,8 +10,8 @@ from typing import Any
 
 from dashboards.tables.layout import Cell, Table
 from harness.records import text
-from harness.standings import Standings
-from harness.tables import aligned, markdown_table, markdown_text
+from harness.results.standings import Standings
+from harness.results.tables import aligned, markdown_table, markdown_text
 
 
 def _published(cell: Cell) -> str:

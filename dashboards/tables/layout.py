@@ -9,9 +9,9 @@ from typing import Any
 
 from harness.errors import InputError, unknown
 from harness.records import ConfigurationRecord, text
-from harness.standings import Standings
+from harness.results.standings import Standings
+from harness.results.tables import number, parameter_column, status, with_spread
 from harness.sweep.schema import Layout
-from harness.tables import number, parameter_column, status, with_spread
 
 
 @dataclass

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dashboards.tables import formats
 from dashboards.tables.layout import arrange
 from harness.errors import InputError
-from harness.standings import Standings
+from harness.results.standings import Standings
+from harness.results.tables import terminal_table, to_json
 from harness.sweep.loading import blaming
 from harness.sweep.schema import Layout
-from harness.tables import terminal_table, to_json
 
 WRITERS = {
     "table": formats.plain,

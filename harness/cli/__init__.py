@@ -1,43 +1,46 @@
-"""The `harness` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+"""The `harness` command: how it starts, and how signals and errors end it."""
 
 import io
 import signal
 import sys
 
-import typer
-
-from harness.cli import bisect, cache, check, listing, nightly, once, report, results, run, schedule, ui
-from harness.errors import InputError
-
-app = typer.Typer(
-    help="Sweeps and benchmarks for image reconstruction.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command()(run.run)
-app.command()(once.once)
-app.command()(results.results)
-app.command()(report.report)
-app.command()(ui.ui)
-app.command()(nightly.nightly)
-app.command()(bisect.bisect)
-app.command()(schedule.schedule)
-app.command("list")(listing.listing)
-app.command()(check.check)
-app.command()(cache.cache)
-
 
 def main() -> None:
-    signal.signal(
-        signal.SIGTERM, lambda *_: sys.exit(143)
-    )  # so that child processes and locks are cleaned up
+    # Nothing needs cleaning up yet, and an exception in the middle of an import would print a traceback.
+    interruptible = signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+    if interruptible:
+        signal.signal(signal.SIGINT, _exit_at_once)
+    from harness.cli.app import app
+    from harness.errors import Failure, InputError
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    received: list[int] = []
+
+    def unwind(number: int, frame: object) -> None:
+        """So that child processes and locks are cleaned up."""
+        received.append(number)
+        raise KeyboardInterrupt
+
     try:
+        signal.signal(signal.SIGTERM, unwind)
+        if interruptible:
+            signal.signal(signal.SIGINT, unwind)
         app(prog_name="harness")
-    except (InputError, OSError) as error:
+    except BaseException as error:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if received:  # a library may have turned the interruption into an error of its own
+            print("Interrupted.", file=sys.stderr)
+            sys.exit(128 + received[0])
+        if not isinstance(error, InputError | Failure | OSError):
+            raise
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(3 if isinstance(error, Failure) else 2)
+
+
+def _exit_at_once(number: int, frame: object) -> None:
+    import os
+
+    os.write(2, b"Interrupted.\n")
+    os._exit(128 + number)

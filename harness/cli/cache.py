@@ -24,7 +24,7 @@ def cache(
     """Show the stage cache's size, or prune it. Results are never touched."""
     from pydantic import ByteSize, TypeAdapter, ValidationError
 
-    from harness.tables import aligned
+    from harness.results.tables import aligned
     from harness.trial.cache import StageCache
 
     stages = StageCache(out / "cache")

@@ -14,7 +14,7 @@ def check(
     arguments: Settings = None,
 ) -> None:
     """Check that a task repeats. It must give the same numbers from the cache or a checkpoint too."""
-    from harness.registry import load_task
+    from harness.task.loading import load_task
     from harness.trial.conformance import findings
     from harness.trial.single import settings
 

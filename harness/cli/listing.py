@@ -13,9 +13,9 @@ def listing(
     task: Annotated[str | None, typer.Argument(help="Show only this task; ./file.py:name too.")] = None,
 ) -> None:
     """List tasks, their parameters, and the shipped sweeps."""
-    from harness.registry import installed_tasks
+    from harness.results.tables import aligned
     from harness.sweep.loading import read_document, shipped_sweeps
-    from harness.tables import aligned
+    from harness.task.loading import installed_tasks
 
     if task:
         print(_describe(task))
@@ -38,10 +38,10 @@ def _describe(reference: str) -> str:
 
     from pydantic_core import to_jsonable_python
 
-    from harness.parameters import accepts
     from harness.records import text
-    from harness.registry import load_task
-    from harness.tables import aligned
+    from harness.results.tables import aligned
+    from harness.task.loading import load_task
+    from harness.task.parameters import accepts
 
     task = load_task(reference, Path.cwd()).task
     rows = [["parameter", "default", "values", "description"]]

@@ -22,8 +22,8 @@ def once(
     tracking_uri: TrackingUri = None,
 ) -> None:
     """Run one trial in this process, without Ray or MLflow. Its outputs go straight into OUT."""
-    from harness.registry import load_task
-    from harness.tables import to_json
+    from harness.results.tables import to_json
+    from harness.task.loading import load_task
     from harness.trial import single
 
     arguments = list(arguments or [])

@@ -22,7 +22,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML file. It is also attached to the experiment."""
     from dashboards.report.writing import write_report
-    from harness.standings import sweep_name
+    from harness.results.standings import sweep_name
     from harness.tracking.outbox import file_name
 
     name = sweep_name(name)

@@ -28,7 +28,7 @@ def results(
 ) -> None:
     """Print a sweep's ranking, best first, or a table for a paper."""
     from dashboards.tables.printing import render
-    from harness.standings import load_standings
+    from harness.results.standings import load_standings
 
     chosen = {"rows": rows, "columns": columns, "metrics": metrics, "statistics": statistics}
     given = {key: value for key, value in chosen.items() if value}

@@ -34,9 +34,9 @@ def run(
 
         print(preview(plan, out, tracking_uri, SHOWN))
         return
+    from harness.results.standings import Standings
+    from harness.results.tables import terminal_table
     from harness.running.launch import launch
-    from harness.standings import Standings
-    from harness.tables import terminal_table
     from harness.tracking.store import location
 
     ending = launch(plan, out.absolute(), tracking_uri, address)

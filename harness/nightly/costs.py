@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, geometric_mean, median
 from typing import Any
 
-from harness.definition import Metric, declaration
-from harness.intervals import Estimate
 from harness.nightly.findings import Finding, Measurement
 from harness.records import Verdict
+from harness.results.intervals import Estimate
+from harness.task.definition import Metric, declaration
 
 LOOKS = (4, 8, 14)  # samples at each look; a further one is taken only while the answer is unclear
 FALSE_ALARMS = 0.01  # a night, shared between all looks and comparisons

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
-from harness.definition import Metric, declaration
-from harness.intervals import Estimate
 from harness.nightly.findings import Finding, Measurement
 from harness.records import Verdict
+from harness.results.intervals import Estimate
+from harness.task.definition import Metric, declaration
 
 RELATIVE_TOLERANCE = 1e-3  # where a metric declares none
 

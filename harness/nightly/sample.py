@@ -16,11 +16,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from harness.definition import declaration
 from harness.errors import InputError
 from harness.nightly import machine
-from harness.parameters import configuration_key, resolve
-from harness.registry import LoadedTask, load_task
+from harness.task.definition import declaration
+from harness.task.loading import LoadedTask, load_task
+from harness.task.parameters import configuration_key, resolve
 from harness.trial.execute import Job, execute
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import Field
 
 from harness.errors import InputError
-from harness.identity import digest
-from harness.parameters import resolve
 from harness.sweep.loading import blaming, read_document, sweep_from
 from harness.sweep.plan import Plan
 from harness.sweep.schema import Section, Text
+from harness.task.identity import digest
+from harness.task.parameters import resolve
 
 
 class _Listing(Section):

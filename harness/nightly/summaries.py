@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from harness.nightly.findings import Finding
 from harness.records import NightRecord
-from harness.tables import aligned, markdown_table, markdown_text, number
+from harness.results.tables import aligned, markdown_table, markdown_text, number
 
 GRAVITY = ["broken", "regressed", "inconclusive", "improved", "new", "removed", "not compared", "pass"]
 HEADINGS = ["verdict", "configuration", "metric", "before", "now", "change [interval]", "note"]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.records import Point, TrialRecord, now_ms
-from harness.running.ledger import Ledger
 from harness.running.messages import Update
+from harness.search.ledger import Ledger
 from harness.tracking.outbox import Outbox
 
 ERROR_LENGTH = 4000

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.records import Point, now_ms
-from harness.running.agenda import Agenda
 from harness.running.attempts import Attempt
-from harness.running.ledger import Ledger
 from harness.running.messages import Lost, Message, Started
+from harness.search.agenda import Agenda
+from harness.search.ledger import Ledger
 from harness.sweep.plan import Plan
 from harness.tracking.outbox import Outbox
 from harness.trial.execute import Job

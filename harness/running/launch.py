@@ -10,14 +10,14 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records import ConfigurationRecord, SweepRecord
-from harness.registry import LoadedTask
-from harness.running.agenda import Agenda
 from harness.running.coordinator import Coordinator
 from harness.running.messages import Setting
 from harness.running.progress import progress
+from harness.search.agenda import Agenda
 from harness.sweep.loading import blaming
 from harness.sweep.plan import Plan
-from harness.task_files import import_root
+from harness.task.importing import import_root
+from harness.task.loading import LoadedTask
 from harness.tracking.provenance import provenance
 from harness.tracking.store import is_own
 from harness.tracking.tracker import Tracker

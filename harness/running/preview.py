@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from harness.records import text
-from harness.running.agenda import Agenda
+from harness.results.tables import aligned
+from harness.search.agenda import Agenda
 from harness.sweep.plan import Plan
-from harness.tables import aligned
 from harness.tracking.outbox import Batch
 from harness.tracking.reading import Unreachable, read_known
 

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from harness.ranking import costs
 from harness.records import ConfigurationRecord, SweepRecord
-from harness.running.agenda import Agenda
+from harness.results.ranking import costs
 from harness.running.coordinator import Coordinator
+from harness.search.agenda import Agenda
 
 
 class Progress:

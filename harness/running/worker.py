@@ -18,9 +18,9 @@ from typing import Any
 import psutil
 
 from harness.records import Point, now_ms
-from harness.registry import LoadedTask, load_task
 from harness.running.messages import Setting, Update
 from harness.sweep.schema import Prune
+from harness.task.loading import LoadedTask, load_task
 from harness.trial.execute import Job, Stopped, execute
 
 BUNDLE_S = 1.0

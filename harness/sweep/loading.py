@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from harness import yaml_text
-from harness.definition import Params
 from harness.errors import InputError, unknown
-from harness.parameters import accepts, explain, interpret
-from harness.registry import LoadedTask, installed_tasks, load_task
 from harness.sweep import overrides
 from harness.sweep.schema import Sweep
+from harness.task import yaml_text
+from harness.task.definition import Params
+from harness.task.loading import LoadedTask, installed_tasks, load_task
+from harness.task.parameters import accepts, explain, interpret
 
 
 def shipped_sweeps() -> dict[str, Path]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from harness import yaml_text
-from harness.definition import Params
 from harness.errors import InputError, unknown
-from harness.parameters import accepts, interpret
 from harness.sweep.schema import Sweep
+from harness.task import yaml_text
+from harness.task.definition import Params
+from harness.task.parameters import accepts, interpret
 
 
 def split(arguments: Iterable[str]) -> dict[str, str]:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, unknown
-from harness.identity import digest
-from harness.parameters import Preflight, accepts, resolve
 from harness.records import ConfigurationRecord, SweepRecord, text
-from harness.registry import LoadedTask
 from harness.sweep.loading import blaming, read_document, sweep_from
 from harness.sweep.schema import Dimension, Sweep
+from harness.task.identity import digest
+from harness.task.loading import LoadedTask
+from harness.task.parameters import Preflight, accepts, resolve
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from harness.errors import brief, unknown
-from harness.yaml_text import Number
+from harness.task.yaml_text import Number
 
 MAX_TRIALS = 200_000
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.identity import digest
+from harness.task.identity import digest
 from harness.tracking.store import Store
 
 PREFIX = "harness.lease."

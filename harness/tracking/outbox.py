@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
-from harness.identity import digest
 from harness.records import FORMAT, ConfigurationRecord, Point, SweepRecord, TrialRecord
+from harness.task.identity import digest
 from harness.tracking.encoding import check_format
 
 SEGMENT_BYTES = 4_000_000  # bounds a batch's memory, however long the server was away

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.definition import is_cost
-from harness.parameters import Preflight
 from harness.records import Point
-from harness.registry import LoadedTask
+from harness.task.definition import is_cost
+from harness.task.loading import LoadedTask
+from harness.task.parameters import Preflight
 from harness.trial.execute import Job, Stopped, execute
 
 Finding = tuple[Literal["ok", "note", "FAILED"], str]

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex, TypeVar
 
 import numpy as np
 
-from harness.definition import check_metric_name
-from harness.identity import digest
 from harness.records import Point, now_ms
+from harness.task.definition import check_metric_name
+from harness.task.identity import digest
 from harness.trial import process, snapshots
 from harness.trial.cache import Entry, StageCache
 from harness.trial.pictures import save_picture

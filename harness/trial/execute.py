@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.parameters import configuration_key, resolve
 from harness.records import outcome_of
-from harness.registry import LoadedTask
+from harness.task.loading import LoadedTask
+from harness.task.parameters import configuration_key, resolve
 from harness.trial import process
 from harness.trial.cache import StageCache
 from harness.trial.context import Context, Listener, as_metric

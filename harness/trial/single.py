@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.parameters import Preflight
 from harness.records import Point
-from harness.registry import LoadedTask
 from harness.sweep import overrides
+from harness.task.loading import LoadedTask
+from harness.task.parameters import Preflight
 from harness.trial.execute import Job, execute
 
 

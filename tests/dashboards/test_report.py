@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from dashboards.report.trends import change_points
-from harness.intervals import holm, paired
+from harness.results.intervals import holm, paired
 
 
 def test_the_report_works_offline_and_answers_the_question(swept, browser, tmp_path):

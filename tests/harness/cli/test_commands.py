@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.registry import installed_tasks
 from harness.sweep.loading import shipped_sweeps
+from harness.task.loading import installed_tasks
 
 
 def test_once_writes_straight_into_out(lab):

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.running.agenda import Agenda
 from harness.running.coordinator import Coordinator
 from harness.running.messages import Lost, Started, Update
+from harness.search.agenda import Agenda
 from harness.sweep.plan import Plan
 from harness.tracking.outbox import Outbox
 from harness.tracking.reading import read_outbox

@@ -18,7 +18,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from harness.errors import InputError
-from harness.sources import sources_of
+from harness.task.sources import sources_of
 
 
 def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:

@@ -10,11 +10,11 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.trial import TrialState
 
 from harness.errors import InputError
-from harness.identity import digest
-from harness.ranking import costs
 from harness.records import ConfigurationRecord
+from harness.results.ranking import costs
 from harness.sweep.plan import Cell, Plan
 from harness.sweep.schema import Dimension
+from harness.task.identity import digest
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)

@@ -4,16 +4,16 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from harness.identity import digest
-from harness.ranking import rank
 from harness.records import ConfigurationRecord, SweepRecord
-from harness.running.asha import Climb, Ladder
-from harness.running.ledger import Ledger
+from harness.results.ranking import rank
+from harness.search.asha import Climb, Ladder
+from harness.search.ledger import Ledger
 from harness.sweep.plan import Plan
+from harness.task.identity import digest
 from harness.tracking.outbox import Batch, Outbox
 
 if TYPE_CHECKING:
-    from harness.running.search import Search
+    from harness.search.proposals import Search
 
 
 class Agenda:
@@ -45,7 +45,7 @@ class Agenda:
         return Ladder(prune, next(iter(self._sweep.objectives.values()))) if prune else None
 
     def _begin_searches(self) -> None:
-        from harness.running.search import Search
+        from harness.search.proposals import Search
 
         earlier = defaultdict(list)
         for record in self._known.configurations.values():

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.ranking import summarise
 from harness.records import ConfigurationRecord, Outcome, Point, TrialRecord, now_ms, outcome_of
-from harness.running.asha import Climb
+from harness.results.ranking import summarise
+from harness.search.asha import Climb
 from harness.tracking.outbox import Outbox
 
 REFRESH_MS = 5000

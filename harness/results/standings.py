@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.definition import Metric, declaration
 from harness.errors import InputError, unknown
-from harness.ranking import pareto_front, rank
 from harness.records import ConfigurationRecord, SweepRecord, text
+from harness.results.ranking import pareto_front, rank
+from harness.task.definition import Metric, declaration
 from harness.tracking import reading
 from harness.tracking.store import describe, open_store
 from harness.tracking.tracker import deliver_leftovers

@@ -11,11 +11,11 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from harness.definition import Params, Task
 from harness.errors import InputError, brief, unknown
-from harness.identity import content_digest, digest
-from harness.registry import LoadedTask, locate
-from harness.yaml_text import Number
+from harness.task.definition import Params, Task
+from harness.task.identity import content_digest, digest
+from harness.task.loading import LoadedTask, locate
+from harness.task.yaml_text import Number
 
 
 @cache

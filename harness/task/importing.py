@@ -8,7 +8,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import ClassVar
 
-from harness.sources import forget_sources, sources_of
+from harness.task.sources import forget_sources, sources_of
 
 NAME = "harness_task"  # whatever the file is called, so that it replaces no module and can be renamed
 

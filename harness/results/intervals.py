@@ -7,7 +7,7 @@ from functools import cache
 
 from scipy.special import stdtr, stdtrit
 
-from harness.ranking import statistics
+from harness.results.ranking import statistics
 
 
 @cache

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.ranking import pareto_front, rank, statistics
 from harness.records import ConfigurationRecord
+from harness.results.ranking import pareto_front, rank, statistics
 
 
 def record(key, outcome="finished", **means):

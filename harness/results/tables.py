@@ -8,9 +8,9 @@ from typing import Any
 
 import pydantic_core
 
-from harness.ranking import pareto_front
 from harness.records import ConfigurationRecord, text
-from harness.standings import Standings
+from harness.results.ranking import pareto_front
+from harness.results.standings import Standings
 
 
 def to_json(value: Any) -> str:

@@ -8,11 +8,11 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TypeVar
 
-from harness.definition import Task
 from harness.errors import InputError, unknown
-from harness.identity import digest
-from harness.sources import sources_of
-from harness.task_files import import_file
+from harness.task.definition import Task
+from harness.task.identity import digest
+from harness.task.importing import import_file
+from harness.task.sources import sources_of
 
 T = TypeVar("T")
 

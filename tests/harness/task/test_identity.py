@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.identity import digest
+from harness.task.identity import digest
 
 values = st.recursive(
     st.none() | st.integers(-(2**40), 2**40) | st.floats(allow_nan=False) | st.text(max_size=3),

@@ -1,0 +1,1 @@
+"""Records read back: statistics, rankings and tables."""

@@ -1,0 +1,1 @@
+"""Which trial comes next: grids, Optuna and pruning."""
