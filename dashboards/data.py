@@ -9,7 +9,9 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records import ConfigurationRecord, TrialRecord
-from harness.results.standings import Standings, load_standings
+from harness.results.ranking import comparable
+from harness.results.standings import Standings, declared_by, load_standings
+from harness.task.definition import Metric
 from harness.tracking.reading import reaching, read_trials
 from harness.tracking.store import Store, open_store
 
@@ -43,9 +45,14 @@ class SweepData:
             runs[trial.configuration][run_id] = trial
         return runs
 
+    @cached_property
+    def _declared(self) -> dict[str, Metric]:
+        return declared_by(self.standings.sweep)
+
     def by_seed(self, record: ConfigurationRecord, metric: str) -> dict[int, float]:
         """Scaled as the metric's heading says."""
-        trials, scale = self.runs[record.key].values(), self.standings.scale(metric)
+        scale = self.standings.scale(metric)
+        trials = [comparable(trial, record.setup, self._declared) for trial in self.runs[record.key].values()]
         return {
             t.seed: t.metrics[metric] * scale
             for t in trials

@@ -5,6 +5,7 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,6 +14,7 @@ from dashboards.data import load
 from dashboards.views import views
 from harness.errors import InputError
 from harness.tracking.reading import reaching, sweep_names
+from harness.tracking.schema import by_mlflow
 from harness.tracking.store import describe, open_store
 
 
@@ -44,9 +46,13 @@ def listen(port: int) -> socket.socket:
         ) from None
 
 
-def serve(database: Path, listener: socket.socket, ready: Callable[[], object]) -> None:
-    """In this process, so that nothing outlives the command. `mlflow server` would start sixteen."""
+def serve(database: Path, own: bool, listener: socket.socket, ready: Callable[[], object]) -> None:
+    """In this process, so that nothing outlives the command. `mlflow server` would start sixteen.
+
+    Only the output folder's `own` database is migrated, since another may be in use by an older MLflow.
+    """
     import uvicorn
+    from mlflow.exceptions import MlflowException
     from mlflow.server import constants
     from starlette.responses import PlainTextResponse
 
@@ -58,8 +64,20 @@ def serve(database: Path, listener: socket.socket, ready: Callable[[], object]) 
     from mlflow.server.fastapi_app import app
     from mlflow.server.handlers import initialize_backend_stores
 
+    initialise = partial(initialize_backend_stores, store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
     with reaching(database.parent, None):
-        initialize_backend_stores(store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
+        try:
+            initialise()
+        except MlflowException as error:
+            if "out-of-date database schema" not in str(error):
+                raise
+            if not own:
+                raise InputError(
+                    f"{database} is from an older MLflow; `mlflow db upgrade` updates it"
+                ) from None
+            print(f"Updating {database} for the installed MLflow.", file=sys.stderr)
+            by_mlflow("upgrade", database)
+            initialise()
 
     async def without_assistant(scope: Any, receive: Any, send: Any) -> None:
         """MLflow's assistant can run commands here, and send what it reads to a model provider."""

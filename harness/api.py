@@ -23,6 +23,7 @@ def run(
     out: str | Path = "harness-out",
     tracking_uri: str | None = None,
     address: str | None = None,
+    keep_results: bool = False,
     **overrides: Any,
 ) -> "pd.DataFrame":
     """Run a sweep file, a shipped sweep, or a dict with a file's keys, and return `results` for it.
@@ -40,10 +41,12 @@ def run(
         document = {"name": stem, **sweep}
     arguments = [f"--out={out}"]
     arguments += [f"--address={address}"] if address else []
+    arguments += ["--keep-results"] if keep_results else []
     for key, value in json.loads(_json(overrides)).items():
         axis = isinstance(value, list) and key not in Sweep.model_fields
         arguments.append(f"{key}={_json(value)[1:-1] if axis else _json(value)}")
     environment = os.environ | ({"MLFLOW_TRACKING_URI": tracking_uri} if tracking_uri else {})
+    environment.pop("HARNESS_TRIAL", None)  # a sweep that a trial starts has its own code and its own files
     _command(["run", "-" if document else str(sweep), *arguments], _json(document), environment)
     name = overrides.get("name") or (document["name"] if document else sweep_name(str(sweep)))
     return results(str(name), out=out, tracking_uri=tracking_uri)

@@ -4,10 +4,10 @@ import json
 import math
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-FORMAT = 1
+FORMAT = 2  # format 1 is this one without some fields that have defaults
 
 Outcome = Literal["finished", "pruned", "diverged", "failed", "interrupted", "running"]
 
@@ -17,6 +17,15 @@ class Point(NamedTuple):
     value: float
     step: int
     time_ms: int
+
+
+class Read(NamedTuple):
+    """Something of the user's that a trial or a stage has read, with a hash of what it found."""
+
+    kind: Literal["code", "file", "names", "tree"]  # a module, a file, a folder's listing, or all below it
+    path: str
+    endings: list[str]  # of a folder's files that count; none means all
+    digest: str
 
 
 @dataclass
@@ -40,10 +49,27 @@ class TrialRecord:
     node: str = ""  # Ray's id for it, since one host can be several nodes
     device: str = ""
     threads: int = 0
+    resources: str = ""  # what it asked for
+    hardware: str = ""  # the kind of processor or GPU that its times were measured on
+    reads: list[Read] = field(default_factory=list)  # beyond what its configuration's key covers
+    folders: list[str] = field(default_factory=list)  # the task's and the current one, which reads move with
+    replaces: str = ""  # an attempt whose result had gone stale
+    kept: list[str] = field(default_factory=list)  # the changes that --keep-results has accepted since
+
+    def __post_init__(self) -> None:
+        self.reads = [Read(*read) for read in self.reads]
 
     @property
     def key(self) -> str:
         return f"{self.configuration}/{self.seed}"
+
+    @property
+    def setup(self) -> str:
+        return f"{self.resources} on {self.hardware}" if self.resources else ""
+
+    @property
+    def is_result(self) -> bool:
+        return self.outcome in ("finished", "diverged") and not self.stopped
 
 
 @dataclass
@@ -67,6 +93,18 @@ class ConfigurationRecord:
     device: str = ""
     started_ms: int = 0
     changed_ms: int = field(default=0, compare=False)
+    identity: str = ""  # a hash of the parameters and their files, which every version of the code shares
+    inputs: dict[str, str] = field(default_factory=dict)  # the hash of each of those files
+    setup: str = ""  # the resources and the hardware that its times are from
+
+
+class Version(NamedTuple):
+    """One state of a sweep: what it asked for, on which code and files."""
+
+    plan: str  # the name that its configurations carry
+    asked: str  # a hash of what the sweep file and the command line asked for
+    source: str
+    complete: bool
 
 
 @dataclass
@@ -83,6 +121,16 @@ class SweepRecord:
     provenance: dict[str, str]
     complete: bool = False
     table: dict[str, Any] = field(default_factory=dict)  # the sweep file's layout for a paper
+    setup: str = ""  # the resources and the hardware that times count for
+    versions: list[Version] = field(default_factory=list)  # the latest ones, this one last
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # the hash of each file in their sources
+
+    def __post_init__(self) -> None:
+        self.versions = [Version(*version) for version in self.versions]
+
+    def completed(self) -> "SweepRecord":
+        *earlier, this = self.versions
+        return replace(self, complete=True, versions=[*earlier, this._replace(complete=True)])
 
 
 Verdict = Literal["pass", "improved", "inconclusive", "regressed", "broken"]
@@ -102,6 +150,7 @@ class NightRecord:
     accepted: bool = False
     against: str = ""  # what it was compared with
     findings: list[dict[str, Any]] = field(default_factory=list)
+    number: int = 0  # one more than the night before, whatever the clock says
 
 
 def text(value: Any) -> str:

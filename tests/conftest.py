@@ -16,7 +16,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
     file = tmp_path_factory.mktemp("empty") / "mlflow.db"
-    subprocess.run([sys.executable, "-m", "harness.tracking.new_database", file], check=True)
+    subprocess.run([sys.executable, "-m", "harness.tracking.database", "create", file], check=True)
     return file
 
 

@@ -13,7 +13,7 @@ from harness.nightly.history import read_history
 from harness.nightly.suite import experiment_name
 from harness.records import now_ms
 from harness.tracking.reading import Unreachable, reaching, sweep_names
-from harness.tracking.store import Run, Store, describe, location, open_store, sqlite_file
+from harness.tracking.store import Run, Store, Unusable, describe, location, open_store, sqlite_file
 
 ATTACHED = "harness.report"
 
@@ -43,7 +43,7 @@ def write_report(
     try:
         with reaching(out, uri):
             _attach(store, name if sweep else experiment_name(name), target)
-    except Unreachable as error:
+    except (Unreachable, Unusable) as error:
         print(f"warning: the report isn't attached to the experiment: {error}", file=sys.stderr)
 
 
@@ -53,10 +53,11 @@ def _attach(store: Store, name: str, report: Path) -> None:
     run = Run(
         "report", "FINISHED", now_ms(), now_ms(), {}, {"mlflow.runName": "report", ATTACHED: "true"}, []
     )
-    with store.transaction(experiment.id), tempfile.TemporaryDirectory() as folder:
+    with store.transaction(experiment.id), tempfile.TemporaryDirectory() as scratch:
         run_id = store.create_run(experiment.id, run, {})
-        shutil.copyfile(report, Path(folder) / "report.html")
-        store.add_files(run_id, Path(folder))
+        (folder := Path(scratch) / "files").mkdir()
+        shutil.copyfile(report, folder / "report.html")
+        store.add_files(run_id, folder)
         store.tag_experiment(experiment.id, ATTACHED, run_id)
         if earlier := experiment.tags.get(ATTACHED):
             store.delete_run(earlier)

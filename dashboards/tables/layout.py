@@ -10,7 +10,7 @@ from typing import Any
 from harness.errors import InputError, unknown
 from harness.records import ConfigurationRecord, text
 from harness.results.standings import Standings
-from harness.results.tables import number, parameter_column, status, with_spread
+from harness.results.tables import number, own_count, parameter_column, status, with_spread
 from harness.sweep.schema import Layout
 
 
@@ -132,7 +132,7 @@ def _cell(
         return Cell("" if ranking else status(record))
     if not (shown := standings.shown(record, metric)):
         return Cell("")
-    written = number(shown[statistic]) if statistic else with_spread(shown, record.seeds)
+    written = number(shown[statistic]) + own_count(shown) if statistic else with_spread(shown, record.seeds)
     return Cell(written, shown[statistic or "mean"])
 
 

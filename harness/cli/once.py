@@ -1,6 +1,7 @@
 """`harness once`"""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,10 +22,11 @@ def once(
     out: Out = DEFAULT_OUT,
     tracking_uri: TrackingUri = None,
 ) -> None:
-    """Run one trial in this process, without Ray or MLflow. Its outputs go straight into OUT."""
+    """Run one trial, without Ray or MLflow. Its outputs go straight into OUT."""
     from harness.results.tables import to_json
     from harness.task.loading import load_task
     from harness.trial import single
+    from harness.trial.messages import Setting
 
     arguments = list(arguments or [])
     if replay and task and "=" in task:
@@ -39,24 +41,25 @@ def once(
         task, given = task or configuration.task, configuration.given
     if not task:
         raise InputError("name a task, or a run to replay with --from; `harness list` shows the tasks")
-    loaded = load_task(task, Path.cwd())
-    if configuration and configuration.source != loaded.source:
-        print("note: the task's code has changed since that run", file=sys.stderr)
-    seed = seed if seed is not None else trial.seed if trial else 0
-    given = given | single.settings(loaded, arguments)
-    result, points = single.run_single(loaded, given, seed, out.absolute(), trial.threads if trial else None)
-    if result["outcome"] == "failed":
-        print(result["error"], end="", file=sys.stderr)
+    threads = trial.threads or None if trial else None
+    with closing(single.warm_up_for(task, threads)) as early:
+        loaded = load_task(task, Path.cwd())
+        if configuration and configuration.source != loaded.source:
+            print("note: the task's code has changed since that run", file=sys.stderr)
+        seed = seed if seed is not None else trial.seed if trial else 0
+        job = single.job_for(loaded, given | single.settings(loaded, arguments), seed, out.absolute())
+        setting = Setting(loaded.program, Path.cwd(), threads, gpu=True)
+        ended = single.run_single(setting, job, out.absolute(), early)
+    result = ended.result
+    if result.outcome == "failed":
+        print(result.error, end="", file=sys.stderr)
         raise typer.Exit(3)
-    report = to_json(
-        {"metrics": result["metrics"], "status": result["outcome"], "seed": seed, "given": given}
-    )
-    (out / "trial.json").write_text(report + "\n", encoding="utf-8")
-    single.write_curves(out / "trial-curves.csv", points)
     if as_json:
-        print(report)
+        print(to_json(ended.summary))
     else:
-        for name, value in result["metrics"].items():
+        for name, value in result.metrics.items():
             unit = loaded.task.metrics[name].unit if name in loaded.task.metrics else ""
-            print(f"{name:<{max(map(len, result['metrics']))}}  {value:.6g} {unit}".rstrip())
-    print(f"{result['outcome']}; outputs are in {out}", file=sys.stderr)
+            print(f"{name:<{max(map(len, result.metrics))}}  {value:.6g} {unit}".rstrip())
+    for note in result.notes:
+        print(f"note: {note}", file=sys.stderr)
+    print(f"{result.outcome}; outputs are in {out}", file=sys.stderr)

@@ -21,6 +21,10 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the sweep and show what would run.")
     ] = False,
+    keep: Annotated[
+        bool,
+        typer.Option("--keep-results", help="Keep stored trials, as the latest edits are harmless."),
+    ] = False,
     out: Out = DEFAULT_OUT,
     address: Address = None,
     tracking_uri: TrackingUri = None,
@@ -28,18 +32,19 @@ def run(
     """Run a sweep. Running it again does only what is missing or failed."""
     from harness.sweep.plan import Plan
 
+    address = None if address in ("", "local") else address
     plan = Plan.load(sweep, arguments or [], out)
     if dry_run:
         from harness.running.preview import preview
 
-        print(preview(plan, out, tracking_uri, SHOWN))
+        print(preview(plan, out, tracking_uri, address, keep, SHOWN))
         return
     from harness.results.standings import Standings
     from harness.results.tables import terminal_table
     from harness.running.launch import launch
     from harness.tracking.store import location
 
-    ending = launch(plan, out.absolute(), tracking_uri, address)
+    ending = launch(plan, out.absolute(), tracking_uri, address, keep)
     print(terminal_table(Standings.of(ending.sweep, ending.records), SHOWN), flush=True)
     where = location(out, tracking_uri)
     print(f"\nCompare the runs in the MLflow UI: {shlex.join([_command(), 'ui', *where])}", file=sys.stderr)

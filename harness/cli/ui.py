@@ -17,12 +17,12 @@ def ui(
 ) -> None:
     """Serve the MLflow UI on loopback. It prints links to prepared views, also on a shared server."""
     from dashboards.ui import listen, prepare_views, serve
-    from harness.tracking.store import describe, sqlite_file
+    from harness.tracking.store import describe, is_own, sqlite_file
 
     if database := sqlite_file(out, tracking_uri):
         with listen(port) as listener:
             server = f"http://127.0.0.1:{listener.getsockname()[1]}"
             links = prepare_views(names or [], out, tracking_uri, server)
-            serve(database, listener, lambda: print(links, flush=True))
+            serve(database, is_own(out, tracking_uri), listener, lambda: print(links, flush=True))
     else:
         print(prepare_views(names or [], out, tracking_uri, describe(out, tracking_uri)))

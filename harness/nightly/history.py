@@ -1,7 +1,7 @@
 """The nights of a suite in MLflow: one run each, in the experiment nightly/SUITE."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.nightly.suite import experiment_name
 from harness.records import FORMAT, NightRecord, now_ms
@@ -25,7 +25,9 @@ def read_history(store: Store, suite: str) -> History:
             run: from_tags(NightRecord, tags) for run, tags in store.runs(experiment.id, "night").items()
         }
         nights = [(run, night) for run, night in found.items() if night]
-        return History(experiment.id, dict(sorted(nights, key=lambda item: item[1].started_ms)))
+        return History(
+            experiment.id, dict(sorted(nights, key=lambda item: (item[1].number, item[1].started_ms)))
+        )
     return History("", {})
 
 
@@ -33,6 +35,8 @@ def store_night(
     store: Store, suite: str, night: NightRecord, provenance: Mapping[str, str], summary: str
 ) -> None:
     experiment = store.open_experiment(experiment_name(suite)).id
+    earlier = read_history(store, suite).nights.values()
+    night = replace(night, number=1 + max((other.number for other in earlier), default=0))
     tags = {
         "mlflow.runName": night.key,
         "mlflow.note.content": summary[:5000],

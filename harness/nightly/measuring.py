@@ -84,6 +84,15 @@ def _incomparable(case: Case, old: Measurement | None, new: Measurement) -> Find
     return None
 
 
+def _other_circumstances(samples: Sequence[Mapping[str, Any]]) -> str:
+    if len({sample["device"] for sample in samples}) > 1:
+        return "another device"
+    if len(threads := {sample.get("threads") for sample in samples}) > 1:
+        cause = "release 0.2.0 measured them in another way" if None in threads else "other resources"
+        return f"{cause}; --accept starts afresh"
+    return ""
+
+
 def _compare_costs(
     cases: Sequence[Case], old: Measurements, new: Measurements, sides: Sequence[tuple[Version, Measurements]]
 ) -> Iterator[Finding]:
@@ -98,10 +107,8 @@ def _compare_costs(
         comparisons = sum(len(sample["costs"]) for case in cases for sample in new[case.key].samples[:1])
         for case in unclear:
             before, after = old[case.key], new[case.key]
-            if len({sample["device"] for sample in before.samples + after.samples}) > 1:
-                judged[case.key] = [
-                    Finding(case.label, "", "not compared", "time and memory: another device")
-                ]
+            if difference := _other_circumstances(before.samples + after.samples):
+                judged[case.key] = [Finding(case.label, "", "not compared", f"time and memory: {difference}")]
             else:
                 judged[case.key] = list(
                     judge_costs(before, after, case.plan.loaded.task.metrics, comparisons)

@@ -85,7 +85,7 @@ def _run_afresh(suite: Suite, out: Path, uri: str | None) -> measuring.Measureme
     measured = {}
     for plan in suite.plans:
         with tempfile.TemporaryDirectory(dir=out / "nightly") as cache:
-            ending = launch(plan, out, uri, None, Path(cache))
+            ending = launch(plan, out, uri, None, cache=Path(cache))
         if ending.code > 128:
             raise SystemExit(ending.code)
         trials = read_known(out, uri, plan.sweep.name).trials

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from harness.records import ConfigurationRecord, Outcome, TrialRecord
+from harness.task.definition import Metric, is_cost
 
 # The first of these that any seed has is its configuration's outcome. Rankings list them in reverse.
 SEVERITY: list[Outcome] = ["failed", "diverged", "interrupted", "running", "pruned", "finished"]
@@ -24,6 +25,13 @@ def statistics(values: Sequence[float]) -> dict[str, float]:
     return {"mean": mean, "min": low, "max": high, "std": spread}
 
 
+def comparable(trial: TrialRecord, setup: str, declared: Mapping[str, Metric]) -> TrialRecord:
+    """Without its time and memory, unless they were measured on `setup`."""
+    if not setup or trial.setup == setup:
+        return trial
+    return replace(trial, metrics={k: v for k, v in trial.metrics.items() if not is_cost(k, declared)})
+
+
 def summarise(
     record: ConfigurationRecord, trials: Iterable[TrialRecord], missing: Mapping[Outcome, int]
 ) -> ConfigurationRecord:
@@ -38,13 +46,17 @@ def summarise(
     for trial in counted:
         for name, value in trial.metrics.items():
             values[name].append(value)
+    metrics = {name: statistics(series) for name, series in values.items()}
+    for name, series in values.items():
+        if len(series) < len(counted):
+            metrics[name]["count"] = len(series)
     return replace(
         record,
         outcome=outcome,
         outcomes={name: outcomes[name] for name in reversed(SEVERITY) if outcomes[name]},
         seeds=len(counted),
         device=", ".join(sorted({trial.device for trial in trials} - {""})),
-        metrics={name: statistics(series) for name, series in values.items()},
+        metrics=metrics,
         pruned_at=max(trial.rungs[-1][0] for trial in counted) if outcome == "pruned" else None,
     )
 

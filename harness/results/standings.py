@@ -10,10 +10,14 @@ from typing import Any
 from harness.errors import InputError, unknown
 from harness.records import ConfigurationRecord, SweepRecord, text
 from harness.results.ranking import pareto_front, rank
-from harness.task.definition import Metric, declaration
+from harness.task.definition import Metric, declaration, is_cost
 from harness.tracking import reading
 from harness.tracking.store import describe, open_store
 from harness.tracking.tracker import deliver_leftovers
+
+
+def declared_by(sweep: SweepRecord) -> dict[str, Metric]:
+    return {name: Metric(**fields) for name, fields in sweep.metrics.items()}
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,10 @@ class Standings:
 
     @classmethod
     def of(cls, sweep: SweepRecord, records: Iterable[ConfigurationRecord]) -> "Standings":
-        return cls(sweep, rank(records, sweep.objectives))
+        ranked = rank(records, sweep.objectives)
+        if any(is_cost(name, declared_by(sweep)) for name in sweep.objectives):
+            ranked.sort(key=lambda record: (record.setup != sweep.setup, record.setup))  # each among its own
+        return cls(sweep, ranked)
 
     def varying(self) -> list[str]:
         """The swept parameters, and any others in which the configurations differ."""
@@ -46,9 +53,7 @@ class Standings:
         return list(dict.fromkeys([*self.sweep.objectives, *declared[:3], "runtime_s"]))
 
     def best(self, metric: str) -> str | None:
-        declared = declaration(
-            metric, {name: Metric(**fields) for name, fields in self.sweep.metrics.items()}
-        )
+        declared = declaration(metric, declared_by(self.sweep))
         return declared.best if declared else None
 
     def heading(self, metric: str) -> str:
@@ -61,7 +66,8 @@ class Standings:
 
     def shown(self, record: ConfigurationRecord, metric: str) -> dict[str, float]:
         """A metric's statistics, scaled as its heading says."""
-        return {name: value * self.scale(metric) for name, value in record.metrics.get(metric, {}).items()}
+        statistics = record.metrics.get(metric, {}).items()
+        return {name: value * (1 if name == "count" else self.scale(metric)) for name, value in statistics}
 
     def rows(self) -> list[dict[str, Any]]:
         """What `--format json` prints."""
@@ -73,6 +79,7 @@ class Standings:
                 "seeds": record.seeds,
                 "outcomes": record.outcomes,
                 "metrics": record.metrics,
+                **({"measured_with": record.setup} if record.setup != self.sweep.setup else {}),
                 **({} if record.pruned_at is None else {"pruned_at": record.pruned_at}),
                 **({} if front is None else {"pareto": record.key in front}),
             }

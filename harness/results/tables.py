@@ -26,7 +26,16 @@ def with_spread(statistics: Mapping[str, float], seeds: int) -> str:
     if not statistics:
         return ""
     spread = float(f"{statistics['std']:.2g}")
-    return number(statistics["mean"]) + (f" ± {spread:g}" if seeds > 1 and math.isfinite(spread) else "")
+    count = statistics.get("count", seeds)
+    shown = number(statistics["mean"]) + (
+        f" ± {spread:g}" if min(count, seeds) > 1 and math.isfinite(spread) else ""
+    )
+    return shown + own_count(statistics)
+
+
+def own_count(statistics: Mapping[str, float]) -> str:
+    """Of a metric that only some seeds have."""
+    return f" (n={statistics['count']:g})" if "count" in statistics else ""
 
 
 def status(record: ConfigurationRecord) -> str:
@@ -79,6 +88,8 @@ def terminal_table(standings: Standings, limit: int | None = None) -> str:
         ["seeds", *(str(record.seeds) for record in records)],
         ["status", *map(status, records)],
     ]
+    if len({record.setup for record in records}) > 1:
+        columns.append(["measured with", *(record.setup for record in records)])
     lines = [aligned(list(zip(*columns, strict=True)))]
     if hidden := len(standings.records) - len(records):
         lines.append(f"... and {hidden} more")

@@ -2,16 +2,17 @@
 
 import shutil
 import uuid
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from harness.records import Point, TrialRecord, now_ms
-from harness.running.messages import Update
+from harness.running.messages import Place
 from harness.search.ledger import Ledger
+from harness.sweep.plan import Plan
 from harness.tracking.outbox import Outbox
+from harness.trial import artifacts
+from harness.trial.messages import Job, Result, Update
 
 ERROR_LENGTH = 4000
 
@@ -20,28 +21,44 @@ ERROR_LENGTH = 4000
 class Attempt:
     ledger: Ledger
     record: TrialRecord
-    folder: Path  # the same for every attempt at a trial, which is how the next one finds a checkpoint
+    job: Job
     started: bool = False
     published: bool = False
     waiting: bool = False  # at a rung, for an answer
     last: dict[str, Point] = field(default_factory=dict)
 
     @classmethod
-    def new(cls, ledger: Ledger, seed: int, work: Path, pruning: str) -> "Attempt":
-        record = TrialRecord(ledger.record.key, seed, uuid.uuid4().hex, now_ms(), pruning=pruning)
-        return cls(ledger, record, work / f"{ledger.record.key}-{seed}")
+    def new(cls, plan: Plan, ledger: Ledger, seed: int, work: Path, cache: Path, pruning: str) -> "Attempt":
+        configuration = ledger.record
+        record = TrialRecord(
+            configuration.key,
+            seed,
+            uuid.uuid4().hex,
+            now_ms(),
+            pruning=pruning,
+            resources=plan.resources,
+            replaces=ledger.stale.get(seed, ""),
+        )
+        job = Job(
+            configuration.given,
+            seed,
+            plan.objectives,
+            plan.loaded.data | {Path(path): found for path, found in configuration.inputs.items()},
+            work / f"{configuration.key}-{seed}",
+            cache,
+            plan.sweep.prune,
+            plan.sweep.timeout,
+        )
+        return cls(ledger, record, job)
 
-    @property
-    def files(self) -> Path:
-        return self.folder / "files"
+    def start(self) -> None:
+        self.started, self.record.started_ms = True, now_ms()
 
-    @property
-    def checkpoint(self) -> Path:
-        return self.folder / "checkpoint"
+    def place(self, place: Place) -> None:
+        self.record.host, self.record.node = place.host, place.node
 
     def take(self, update: Update) -> None:
         """Note a worker's news. The points of an update with a result go out with that result."""
-        vars(self.record).update(update.where)
         for point in update.points:
             if point.step >= self.last.get(point.name, point).step:
                 self.last[point.name] = point
@@ -55,17 +72,31 @@ class Attempt:
         self.ledger.publish_trial(self.record, points)
         self.published = True
 
-    def end(self, result: Mapping[str, Any], points: list[Point], outbox: Outbox) -> None:
+    def interrupt(self) -> None:
+        if self.published:
+            self.record.outcome, self.record.ended_ms = "interrupted", now_ms()
+            self.publish([])
+
+    def end(self, result: Result, points: list[Point], outbox: Outbox, stopped: bool = False) -> None:
         """Record the trial's outcome, and hand its files to the outbox."""
-        record = self.record
-        vars(record).update(result, ended_ms=now_ms())
-        record.curves = {
-            name: last.step for name, last in self.last.items() if not name.startswith("system/")
-        }
-        record.pictures = sorted(path.stem for path in self.files.glob("*.png"))
-        self._hand_over(outbox.files(record.attempt))
-        record.error = record.error[-ERROR_LENGTH:]
-        self.ledger.done[record.seed] = record
+        target = outbox.files(self.record.attempt)
+        self._hand_over(result, target)
+        self.record = replace(
+            self.record,
+            ended_ms=now_ms(),
+            outcome=result.outcome,
+            metrics=result.metrics,
+            curves={name: last.step for name, last in self.last.items() if not name.startswith("system/")},
+            pictures=sorted(path.stem for path in target.glob("*.png") if path.is_file()),
+            stopped=stopped,
+            error=result.error[-ERROR_LENGTH:],
+            device=result.device,
+            threads=result.threads,
+            hardware=result.hardware,
+            reads=result.reads,
+            folders=result.folders if result.reads else [],
+        )
+        self.ledger.done[self.record.seed] = self.record
         self.publish(points + self._final_points())
 
     def _final_points(self) -> list[Point]:
@@ -77,19 +108,16 @@ class Attempt:
                 points.append(Point(name, value, last.step + 1 if last else 0, now_ms()))
         return points
 
-    def _hand_over(self, target: Path) -> None:
-        resumable = self.record.outcome == "failed" and self.checkpoint.exists()
+    def _hand_over(self, result: Result, target: Path) -> None:
+        resumable = result.outcome == "failed" and self.job.checkpoint.exists()
         if not resumable:  # first, so that no crash leaves a checkpoint without the files written before it
-            self.checkpoint.unlink(missing_ok=True)
-        if self.files.is_dir() and any(self.files.iterdir()):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if resumable:
-                shutil.copytree(self.files, target)
-            else:
-                shutil.move(self.files, target)
-        if self.record.error:
+            self.job.checkpoint.unlink(missing_ok=True)
+        artifacts.hand_over(self.job.files, target, keep=resumable)
+        if result.error:
             with suppress(OSError):  # the disk may be what failed
                 target.mkdir(parents=True, exist_ok=True)
-                (target / "traceback.txt").write_text(self.record.error, "utf-8", "backslashreplace")
+                artifacts.unused(target / "traceback.txt").write_text(
+                    result.error, "utf-8", "backslashreplace"
+                )
         if not resumable:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            shutil.rmtree(self.job.folder, ignore_errors=True)

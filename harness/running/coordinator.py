@@ -1,25 +1,21 @@
-"""The driver's loop: hand out trials, and act on what comes back."""
+"""The driver's decisions: which trial to hand out, and what to do with what comes back."""
 
 import math
-import re
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from harness.records import Point, now_ms
 from harness.running.attempts import Attempt
-from harness.running.messages import Lost, Message, Started
+from harness.running.messages import Message, Place, Started
+from harness.running.tally import HOPELESS, SUSPECT, Tally
 from harness.search.agenda import Agenda
 from harness.search.ledger import Ledger
 from harness.sweep.plan import Plan
 from harness.tracking.outbox import Outbox
-from harness.trial.execute import Job
+from harness.trial.messages import Job, Lost, Result, Update
 
-if TYPE_CHECKING:
-    from harness.running.ray_tune.runner import Runner
-
-# Like failures, with no other outcome, before trying elsewhere in the grid and before giving up.
-SUSPECT, HOPELESS = 3, 10
+Answers = dict[str, bool]  # whether each attempt that waits at a rung may carry on
 
 
 class Coordinator:
@@ -27,138 +23,117 @@ class Coordinator:
         self._plan, self._agenda, self._outbox, self._work, self._cache = plan, agenda, outbox, work, cache
         self.running: dict[str, Attempt] = {}
         self._siblings: dict[str, list[Attempt]] = defaultdict(list)  # by configuration
-        self._parked: dict[Attempt, dict[str, Any]] = {}
+        self._parked: dict[Attempt, Result] = {}
         self._losses: Counter[str] = Counter()
-        self.outcomes: Counter[str] = Counter()
-        self.errors: dict[str, tuple[str, str]] = {}  # a trial's label and traceback for each kind of failure
-        self.busy_s = 0.0
-        self.rungs = 0
+        self.tally = Tally()
 
     @property
     def hopeless(self) -> bool:
-        return self._only_failures() >= HOPELESS
+        return not self._agenda.reused and self.tally.like_failures >= HOPELESS
 
-    def _only_failures(self) -> int:
-        alike = len(self.errors) == 1 and set(self.outcomes) == {"failed"} and not self._agenda.reused
-        return self.outcomes["failed"] if alike else 0
-
-    def step(self, runner: "Runner", gpu: bool) -> bool:
-        """Fill the free slots and handle the next event. False once all is done."""
-        while runner.has_room and (item := self._agenda.next()):
-            self._start(runner, *item, gpu)
-        runner.keep_idle_workers(bool(self._agenda.queue) or self._agenda.more_to_come)
-        if not self.running:
-            return False
-        for name, message in runner.poll():
-            attempt = self.running[name]
-            self._handle(attempt, message)
-            if attempt.ledger.climb and not isinstance(message, Started):
-                self._settle(runner, attempt.ledger)
-        return True
-
-    def _start(self, runner: "Runner", ledger: Ledger, seed: int, gpu: bool) -> None:
-        attempt = Attempt.new(ledger, seed, self._work, self._agenda.pruning)
+    def offer(self) -> tuple[str, Job] | None:
+        """The next trial to run, by the name of its attempt."""
+        if not (item := self._agenda.take()):
+            return None
+        attempt = Attempt.new(self._plan, *item, self._work, self._cache, self._agenda.pruning)
         self.running[attempt.record.attempt] = attempt
-        self._siblings[ledger.record.key].append(attempt)
-        job = Job(
-            configuration=ledger.record.key,
-            given=ledger.record.given,
-            seed=seed,
-            objectives=self._plan.objectives,
-            threads=max(1, int(self._plan.sweep.resources.cpu)),
-            gpu=gpu,
-            files=attempt.files,
-            checkpoint=attempt.checkpoint,
-            cache=self._cache,
-        )
-        runner.start(attempt.record.attempt, job)
+        self._siblings[attempt.record.configuration].append(attempt)
+        return attempt.record.attempt, attempt.job
 
-    def _handle(self, attempt: Attempt, message: Message) -> None:
-        record, climb = attempt.record, attempt.ledger.climb
+    def receive(self, name: str, message: Message) -> Answers:
+        attempt = self.running[name]
         if isinstance(message, Started):
-            attempt.started, record.started_ms = True, now_ms()
+            attempt.start()
+        elif isinstance(message, Place):
+            attempt.place(message)
         elif isinstance(message, Lost):
-            del self.running[record.attempt]
-            self._losses[record.key] += 1
-            if self._losses[record.key] <= self._plan.sweep.retries:
-                self._again(attempt)
-            else:
-                error = f"The trial's worker was lost on each of {self._losses[record.key]} attempts.\n"
-                self._end(attempt, {"outcome": "failed", "error": error + message.reason}, [])
+            self._lose(attempt, message)
         else:
-            attempt.take(message)
-            if climb and message.rung and math.isfinite(message.rung[1]):
-                climb.arrive(record.seed, len(record.rungs) - 1, *message.rung)
-                self.rungs += 1
-            if message.result:
-                del self.running[record.attempt]
-                self.busy_s += (now_ms() - record.started_ms) / 1000
-                if message.result["outcome"] == "pruned":
-                    attempt.publish(message.points)
-                    self._parked[attempt] = message.result
-                else:
-                    self._end(attempt, message.result, message.points)
+            self._update(attempt, message)
+        return self._settle(attempt.ledger) if attempt.ledger.climb else {}
 
-    def _settle(self, runner: "Runner", ledger: Ledger) -> None:
+    def _lose(self, attempt: Attempt, lost: Lost) -> None:
+        record = attempt.record
+        del self.running[record.attempt]
+        self._losses[record.key] += lost.counts
+        if self._losses[record.key] <= self._plan.sweep.retries:
+            self._again(attempt)
+        else:
+            error = f"The trial was lost on each of {self._losses[record.key]} attempts.\n{lost.reason}"
+            self._end(attempt, Result("failed", error=error), [])
+
+    def _update(self, attempt: Attempt, update: Update) -> None:
+        record, climb = attempt.record, attempt.ledger.climb
+        attempt.take(update)
+        if climb and update.rung and math.isfinite(update.rung[1]):
+            climb.arrive(record.seed, len(record.rungs) - 1, *update.rung)
+            self.tally.reached_a_rung = True
+        if update.result:
+            del self.running[record.attempt]
+            self.tally.busy_s += (now_ms() - record.started_ms) / 1000
+            if update.result.outcome == "pruned":
+                attempt.publish(update.points)
+                self._parked[attempt] = update.result
+            else:
+                self._end(attempt, update.result, update.points)
+
+    def _settle(self, ledger: Ledger) -> Answers:
         """Answer the seeds that wait at a rung, and end or requeue those that were stopped at one.
 
         A seed waits for siblings that are computing. If one has no worker yet, waiting could be for ever,
         so the seed gives up its own. Should its configuration pass, it starts again from its checkpoint.
         """
-        assert ledger.climb
-        siblings = list(self._siblings.get(ledger.record.key, ()))
+        while attempt := self._decided(ledger):
+            self._unpark(attempt)
+        siblings = self._siblings.get(ledger.record.key, [])
         unstarted = len(ledger.missing) > sum(attempt.started for attempt in siblings)
+        answers = {}
         for attempt in siblings:
-            if not (attempt.waiting or attempt in self._parked):
-                continue
-            value = attempt.record.rungs[-1][1]
-            verdict = ledger.climb.verdict(len(attempt.record.rungs) - 1) if math.isfinite(value) else False
-            if attempt in self._parked and verdict is not None:
-                result = self._parked.pop(attempt)
-                if verdict:
-                    self._again(attempt)
-                else:
-                    outcome = "pruned" if math.isfinite(value) else "diverged"
-                    metrics = {self._plan.objectives[0]: value, **result["metrics"]}
-                    self._end(attempt, result | {"outcome": outcome, "stopped": True, "metrics": metrics}, [])
-                return self._settle(runner, ledger)
-            if attempt.waiting and (verdict is not None or unstarted):
+            if attempt.waiting and ((verdict := self._verdict(attempt)) is not None or unstarted):
                 attempt.waiting = False
-                runner.answer(attempt.record.attempt, bool(verdict))
-        return None
+                answers[attempt.record.attempt] = bool(verdict)
+        return answers
+
+    def _decided(self, ledger: Ledger) -> Attempt | None:
+        parked = (attempt for attempt in self._siblings.get(ledger.record.key, ()) if attempt in self._parked)
+        return next((attempt for attempt in parked if self._verdict(attempt) is not None), None)
+
+    def _verdict(self, attempt: Attempt) -> bool | None:
+        climb, rungs = attempt.ledger.climb, attempt.record.rungs
+        return climb.verdict(len(rungs) - 1) if climb and math.isfinite(rungs[-1][1]) else False
+
+    def _unpark(self, attempt: Attempt) -> None:
+        result, value = self._parked.pop(attempt), attempt.record.rungs[-1][1]
+        if self._verdict(attempt):
+            self._again(attempt)
+            return
+        metrics = {self._plan.objectives[0]: value, **result.metrics}
+        result = replace(result, outcome="pruned" if math.isfinite(value) else "diverged", metrics=metrics)
+        self._end(attempt, result, [], stopped=True)
 
     def _again(self, attempt: Attempt) -> None:
         self._siblings[attempt.record.configuration].remove(attempt)
-        self._agenda.queue.appendleft((attempt.ledger, attempt.record.seed))
-        self._interrupt(attempt)
+        self._agenda.put_back(attempt.ledger, attempt.record.seed)
+        attempt.interrupt()
 
-    def _end(self, attempt: Attempt, result: dict[str, Any], points: list[Point]) -> None:
-        ledger, record = attempt.ledger, attempt.record
-        self._siblings[record.configuration].remove(attempt)
-        attempt.end(result, points, self._outbox)
-        self.outcomes[record.outcome] += 1
-        if record.outcome == "failed":
-            place = re.findall(r'File ".*", line \d+', record.error)[-1:]
-            kind = f"{place} {record.error.strip().rpartition(chr(10))[2].partition(':')[0]}"
-            self.errors.setdefault(kind, (f"{ledger.record.label} seed={record.seed}", record.error))
-            if self._only_failures() == SUSPECT:
-                self._agenda.probe(HOPELESS)
-        if ledger.climb and record.outcome != "pruned":
+    def _end(self, attempt: Attempt, result: Result, points: list[Point], stopped: bool = False) -> None:
+        ledger = attempt.ledger
+        self._siblings[ledger.record.key].remove(attempt)
+        attempt.end(result, points, self._outbox, stopped)
+        self.tally.add(ledger.record, attempt.record, result.notes)
+        if not self._agenda.reused and self.tally.like_failures == SUSPECT:
+            self._agenda.probe(HOPELESS)
+        if ledger.climb and result.outcome != "pruned":
             ledger.climb.exempt = True
         if ledger.complete:
-            del self._siblings[record.configuration]
+            del self._siblings[ledger.record.key]
             self._agenda.finish(ledger)
-
-    def _interrupt(self, attempt: Attempt) -> None:
-        if attempt.published:
-            attempt.record.outcome, attempt.record.ended_ms = "interrupted", now_ms()
-            attempt.publish([])
 
     def close(self) -> None:
         """Leave nothing recorded as running."""
         for attempt in [*self.running.values(), *self._parked]:
             attempt.published |= attempt.started
-            self._interrupt(attempt)
+            attempt.interrupt()
         for ledger in self._agenda.open.values():
             if ledger.record.changed_ms:
                 ledger.publish("interrupted")

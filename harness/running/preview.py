@@ -6,28 +6,32 @@ from pathlib import Path
 from harness.records import text
 from harness.results.tables import aligned
 from harness.search.agenda import Agenda
+from harness.search.reuse import Stock
 from harness.sweep.plan import Plan
 from harness.tracking.outbox import Batch
 from harness.tracking.reading import Unreachable, read_known
+from harness.trial.machine import hardware
 
 
-def preview(plan: Plan, out: Path, uri: str | None, limit: int) -> str:
-    sweep, record = plan.sweep, plan.record({})
+def preview(plan: Plan, out: Path, uri: str | None, address: str | None, keep: bool, limit: int) -> str:
+    sweep = plan.sweep
     try:
         known = read_known(out, uri, sweep.name)
     except Unreachable as error:
         print(f"warning: {error}", file=sys.stderr)
         known = Batch()
     trials = plan.size * len(sweep.seeds)
-    reused, left = 0, trials
+    stock = Stock(plan, known, "" if address else hardware(bool(sweep.resources.gpu)), keep)
+    record, reused, left = stock.sweep({}), 0, trials
     if known.configurations:
-        agenda = Agenda(plan, record, known, None)
+        agenda = Agenda(plan, record, stock, None)
         reused, left = agenda.reused, agenda.trials_left()
     most = "up to " if sweep.search or sweep.then else ""
     goals = ", ".join(f"{name} ({best})" for name, best in record.objectives.items())
     lines = [
         f"{sweep.name}: {most}{plan.size} configurations × {len(sweep.seeds)} seeds = {trials} trials",
         f"{reused} done already, {most}{left} to run",
+        *stock.notes(),
         f"task: {plan.loaded.reference}",
         f"objective: {goals}",
     ]

@@ -36,7 +36,7 @@ class Progress:
             self._due = now + min(60, max(5, (now - self._began) / 5))
 
     def _line(self) -> str:
-        outcomes, left = self._coordinator.outcomes, self._coordinator.trials_left()
+        outcomes, left = self._coordinator.tally.outcomes, self._coordinator.trials_left()
         done = outcomes.total() + self._agenda.reused
         filled = 20 * done // max(1, done + left)
         parts = [f"[{'#' * filled}{'.' * (20 - filled)}] {done}/{done + left} trials"]
@@ -45,7 +45,7 @@ class Progress:
         if outcomes:
             parts.append(f"about {timedelta(seconds=round(self._time_left(left)))} left")
         for record in itertools.islice(self._agenda.complete.values(), self._compared, None):
-            if record.outcome == "finished":
+            if record.outcome == "finished" and self._sweep.objectives.keys() <= record.metrics.keys():
                 self._best = min(self._best or record, record, key=lambda r: costs(r, self._sweep.objectives))
         self._compared = len(self._agenda.complete)
         if self._best:
@@ -56,7 +56,7 @@ class Progress:
     def _time_left(self, left: int) -> float:
         """From the mean time of a trial, less what those under way have used of theirs."""
         running = self._coordinator.running.values()
-        mean = self._coordinator.busy_s / self._coordinator.outcomes.total()
+        mean = self._coordinator.tally.busy_s / self._coordinator.tally.outcomes.total()
         used = sum(min(mean, time.time() - attempt.record.started_ms / 1000) for attempt in running)
         return max(0.0, left * mean - used) / max(1, len(running))
 

@@ -8,9 +8,10 @@ from harness.records import ConfigurationRecord, SweepRecord
 from harness.results.ranking import rank
 from harness.search.asha import Climb, Ladder
 from harness.search.ledger import Ledger
+from harness.search.reuse import Stock
 from harness.sweep.plan import Plan
 from harness.task.identity import digest
-from harness.tracking.outbox import Batch, Outbox
+from harness.tracking.outbox import Outbox
 
 if TYPE_CHECKING:
     from harness.search.proposals import Search
@@ -19,11 +20,11 @@ if TYPE_CHECKING:
 class Agenda:
     """Without an outbox it records nothing, and shows what a run would do."""
 
-    def __init__(self, plan: Plan, sweep: SweepRecord, known: Batch, outbox: Outbox | None) -> None:
-        self._plan, self._sweep, self._known, self._outbox = plan, sweep, known, outbox
+    def __init__(self, plan: Plan, sweep: SweepRecord, stock: Stock, outbox: Outbox | None) -> None:
+        self._plan, self._sweep, self._stock, self._outbox = plan, sweep, stock, outbox
         prune = plan.sweep.prune
         self.pruning = digest([plan.objectives, prune.model_dump()])[:12] if prune else ""
-        self.queue: deque[tuple[Ledger, int]] = deque()
+        self._queue: deque[tuple[Ledger, int]] = deque()
         self.open: dict[str, Ledger] = {}
         self.complete: dict[str, ConfigurationRecord] = {}
         self.reused = 0
@@ -47,48 +48,52 @@ class Agenda:
     def _begin_searches(self) -> None:
         from harness.search.proposals import Search
 
-        earlier = defaultdict(list)
-        for record in self._known.configurations.values():
-            earlier[record.cell].append(record)
         for cell in self._plan.cells:
-            search, ladder = Search(self._plan, cell, earlier[cell.key]), self._ladder()
+            search, ladder = Search(self._plan, cell, self._stock.proposed_in(cell)), self._ladder()
             for record in search.earlier():
-                self._askers[record.key].append(search)
-                self._admit(record, cell.group, ladder)
+                self._admit(record, cell.group, ladder, search)
             if search.left:
                 self._searches.append((search, cell.group, ladder))
 
-    def _admit(self, record: ConfigurationRecord, group: str, ladder: Ladder | None) -> None:
+    def _admit(
+        self, asked: ConfigurationRecord, group: str, ladder: Ladder | None, search: "Search | None" = None
+    ) -> None:
+        claim = self._stock.claim(asked)
+        record, stored, seeds = claim.record, claim.stored, self._plan.sweep.seeds
         self._groups[group].append(record.key)
+        if search:
+            self._askers[record.key].append(search)
         if record.key in self.complete:
             self._tell(self.complete[record.key])
         if record.key in self.complete or record.key in self.open:
             return
-        record.plan, seeds = self._plan.key, self._plan.sweep.seeds
-        stored = self._known.configurations.pop(record.key, None)
+        record.plan, record.setup = self._sweep.plan, self._sweep.setup
         if stored and not record.cell:  # a search can be continued after a grid has used its points
             record.cell, record.number = stored.cell, stored.number
-        ledger = self.open[record.key] = Ledger(
-            record, stored, seeds, Climb(ladder, len(seeds)) if ladder else None, self._outbox
-        )
-        trials = [self._known.trials.pop(f"{record.key}/{seed}", None) for seed in seeds]
-        ledger.reuse([trial for trial in trials if trial], self._plan.objectives, self.pruning)
+        climb = Climb(ladder, len(seeds)) if ladder else None
+        ledger = self.open[record.key] = Ledger(claim, self._plan, climb, self._outbox)
+        ledger.reuse(claim, self.pruning)
         self.reused += len(ledger.done)
-        self.queue.extend((ledger, seed) for seed in ledger.missing)
+        self._queue.extend((ledger, seed) for seed in ledger.missing)
         if ledger.complete:
             self._close(ledger)
 
-    def next(self) -> tuple[Ledger, int] | None:
+    def has_next(self) -> bool:
         """Optuna is asked only now, when there is a worker for its answer, so that it knows the most."""
-        while not self.queue and self._searches:
+        while not self._queue and self._searches:
             search, group, ladder = self._searches.popleft()
             if record := search.propose():
-                self._askers[record.key].append(search)
-                self._admit(record, group, ladder)
+                self._admit(record, group, ladder, search)
             if search.left:
                 self._searches.append((search, group, ladder))
             self._carry_on()
-        return self.queue.popleft() if self.queue else None
+        return bool(self._queue)
+
+    def take(self) -> tuple[Ledger, int] | None:
+        return self._queue.popleft() if self.has_next() else None
+
+    def put_back(self, ledger: Ledger, seed: int) -> None:
+        self._queue.appendleft((ledger, seed))
 
     def finish(self, ledger: Ledger) -> None:
         self._close(ledger)
@@ -122,23 +127,18 @@ class Agenda:
             for position, given in enumerate(self._plan.followers(winner.given)):
                 self._admit(self._plan.configuration(given), "", ladders[position])
 
-    @property
-    def more_to_come(self) -> bool:
-        """Whether any trial may yet be added to the queue."""
-        return bool(self._searches or not self._carried or self._plan.sweep.prune)
-
     def trials_left(self) -> int:
         """At most this many, besides those that have been handed out."""
         unknown = sum(search.left for search, _, _ in self._searches)
         if not self._carried:
             unknown += self._plan.followers_planned
-        return len(self.queue) + unknown * len(self._plan.sweep.seeds)
+        return len(self._queue) + unknown * len(self._plan.sweep.seeds)
 
     def probe(self, count: int) -> None:
         """Next try one seed each of the last configuration, and of others from all over the grid."""
-        firsts = {item[0].record.key: item for item in reversed(self.queue)}
+        firsts = {item[0].record.key: item for item in reversed(self._queue)}
         keys = [*list(firsts)[:1], *sorted(firsts)[:count]]  # a key is a hash, so its order is arbitrary
-        self.queue = deque(dict.fromkeys([*(firsts[key] for key in keys), *self.queue]))
+        self._queue = deque(dict.fromkeys([*(firsts[key] for key in keys), *self._queue]))
 
     def records(self) -> Iterable[ConfigurationRecord]:
         begun = (ledger.record for ledger in self.open.values() if ledger.record.changed_ms)

@@ -45,7 +45,7 @@ class Search:
         }
         self._objectives = {name: plan.loaded.task.metrics[name].best for name in plan.objectives}
         inside = [(record, point) for record in known if (point := self._point_of(record))]
-        self._earlier = sorted(inside, key=lambda pair: pair[0].number)[: plan.sweep.budget]
+        self._earlier = sorted(inside, key=lambda pair: pair[0].number)
         self._number = 1 + max((record.number for record, _ in inside), default=0)
         # Seeded by how far the search has come, so that a continued one doesn't start over.
         seed = int(digest([cell.name, self._number])[:8], 16)
@@ -92,7 +92,7 @@ class Search:
         """The configurations that earlier runs proposed. Tell their results like any other."""
         records = []
         for stored, point in self._earlier:
-            if (record := self._configuration(point)) and record.key not in self._seen:
+            if self.left and (record := self._configuration(point)) and record.identity not in self._seen:
                 records.append(self._adopt(record, self._ask_for(point), stored.number))
         return records
 
@@ -106,7 +106,7 @@ class Search:
                 draw = self._random.sample_independent
                 point = {name: draw(self._study, frozen, name, axis) for name, axis in self._space.items()}
             record = self._configuration(point)
-            if record and record.key not in self._seen:
+            if record and record.identity not in self._seen:
                 self._number += 1
                 return self._adopt(
                     record, trial if attempt < REPEATS else self._ask_for(point), self._number - 1
@@ -121,15 +121,15 @@ class Search:
         return self._study.ask(self._space)
 
     def _adopt(self, record: ConfigurationRecord, trial: optuna.Trial, number: int) -> ConfigurationRecord:
-        self._seen.add(record.key)
-        self._asked[record.key] = trial
+        self._seen.add(record.identity)
+        self._asked[record.identity] = trial
         self.left -= 1
         record.cell, record.number = self._cell.key, number
         return record
 
     def tell(self, record: ConfigurationRecord) -> None:
         """Once for each configuration, with its mean over all seeds. A diverged or failed one is worst."""
-        trial = self._asked.pop(record.key)
+        trial = self._asked.pop(record.identity)
         if record.outcome == "finished":
             self._study.tell(trial, list(costs(record, self._objectives)))
         elif record.outcome == "pruned":

@@ -22,7 +22,7 @@ class Cell:
 
     given: dict[str, Any]
     key: str
-    name: str  # like the key, but the same when the code or the data changes
+    name: str  # like the key, but the same when the data changes
     group: str  # the cells of a group compete for `then`
 
 
@@ -35,7 +35,8 @@ def combinations(grids: Sequence[Mapping[str, list[Any]]]) -> Iterator[dict[str,
 class Plan:
     def __init__(self, file: str, sweep: Sweep, loaded: LoadedTask, out: Path, salt: str = "") -> None:
         """With a `salt`, no configuration is one that has run before."""
-        self.file, self.sweep, self.loaded, self._salt = file, sweep, loaded, salt
+        self.file, self.sweep, self.loaded, self.salt = file, sweep, loaded, salt
+        self.resources = sweep.resources.described
         self._preflight = Preflight(loaded, out)
         grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
         self._grids = grids
@@ -52,7 +53,8 @@ class Plan:
         definition = sweep.model_dump(include={"budget", "sampler", "seeds", "prune"})
         space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
         groups = [cell.group for cell in self.cells]
-        self.key = digest([definition, space, self.objectives, list(cells), groups, later, salt])
+        asked = [definition, space, self.objectives, list(cells), groups, later]
+        self.key = digest([asked, loaded.source, self.resources, salt])
         self.followers_planned = len(set(groups)) * len(list(self.followers({})))
         self.size = len(cells) * (sweep.budget if sweep.search else 1) + self.followers_planned
 
@@ -68,14 +70,22 @@ class Plan:
         return list(self._preflight.inputs)
 
     def configuration(self, given: Mapping[str, Any]) -> ConfigurationRecord:
-        params, key = self._preflight(given)
+        checked = self._preflight(given)
+        params = checked.params
         values = params.model_dump(mode="json")
         label = " ".join(
             f"{name}={self._shown(name, getattr(params, name), values[name])}" for name in self.swept
         )
         task = self.loaded
         return ConfigurationRecord(
-            self._salt + key, label or self.sweep.name, task.reference, task.source, values, dict(given)
+            key=self.salt + digest([task.source, checked.identity, self.resources]),
+            label=label or self.sweep.name,
+            task=task.reference,
+            source=task.source,
+            params=values,
+            given=dict(given),
+            identity=self.salt + checked.identity,
+            inputs={str(path): found for path, found in checked.inputs.items()},
         )
 
     def followers(self, winner: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -119,11 +129,11 @@ class Plan:
     def _cell(self, values: dict[str, Any]) -> Cell:
         given = self.sweep.params | values
         sample = self._sample(given)
-        key = self._preflight(sample)[1]
+        key = self._preflight(sample).identity
         params = resolve(self.loaded.task, sample) if self.sweep.search or self.sweep.then else ()
         fixed = {name: value for name, value in params if name not in self.sweep.search}
         if self.sweep.search:
-            key = digest([self.loaded.source, fixed], self._preflight.content)
+            key = digest(fixed, self._preflight.content)
         kept = self.sweep.then.keep_best if self.sweep.then else []
         axes = {name: fixed[name] for name in values if name in fixed and name not in kept}
         return Cell(given, key, digest(fixed, lambda path: ""), digest(axes, self._preflight.content))

@@ -128,6 +128,14 @@ class Resources(Section):
             raise ValueError(f"must be a fraction of one GPU or a whole number, got {gpu:g}")
         return gpu
 
+    @property
+    def threads(self) -> int:
+        return max(1, int(self.cpu))
+
+    @property
+    def described(self) -> str:
+        return f"cpu={self.cpu:g} gpu={self.gpu if self.gpu == 'auto' else format(self.gpu, 'g')}"
+
 
 class Then(Section):
     keep_best: Names = []

@@ -1,30 +1,61 @@
 """Finding a task by its installed name, or as `./file.py:name`."""
 
 import importlib
+import os
+import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TypeVar
 
 from harness.errors import InputError, unknown
+from harness.task.content import content_digest
 from harness.task.definition import Task
 from harness.task.identity import digest
-from harness.task.importing import import_file
-from harness.task.sources import sources_of
+from harness.task.snapshot import Snapshot, activate, freeze_below
+from harness.task.sources import Sources, forget_sources, sources_of
 
-T = TypeVar("T")
+LOOSE_FILE = "harness_task"  # whatever the file is called, so that it replaces no module and can be renamed
+
+
+@dataclass(frozen=True)
+class Program:
+    """All that another process needs to import a task as it is now."""
+
+    module: str
+    name: str
+    snapshot: Snapshot
+    sources: Sources
+    environment: dict[str, str]  # what importing it sets, which its libraries may need to see first
+    root: Path  # the folder that it is imported from
 
 
 @dataclass(frozen=True)
 class LoadedTask:
     reference: str  # finds it again from any folder
     task: Task
-    source: str  # the hash of its code and data
-    uses_torch: bool
+    program: Program
     folder: Path
-    files: frozenset[Path]  # its own source files
+    data: dict[Path, str]  # the hash of each file or folder that comes with it
+    source: str  # one hash of those, and of the modules that importing it runs
+
+    @property
+    def files(self) -> dict[str, str]:
+        """What `source` is made of, by names that outlive a move."""
+        parts = {Path(path): found for path, found in self.program.sources.loaded.items()} | self.data
+        return {os.path.relpath(path, self.program.root): found[:12] for path, found in parts.items()}
+
+
+@dataclass(frozen=True)
+class Located:
+    """A task's module, which hasn't been imported yet."""
+
+    module: str
+    name: str  # empty for the module's only task
+    file: Path | None  # None for an installed task
+    snapshot: Snapshot
 
 
 def installed_tasks() -> dict[str, EntryPoint]:
@@ -37,42 +68,71 @@ def locate(text: str, base: Path) -> Path:
     return (path if path.exists() else base / Path(text.replace("\\", "/")).expanduser()).absolute()
 
 
-def load_task(reference: str, base: Path) -> LoadedTask:
-    """Import a task and hash its source. A relative file starts at `base`."""
-    file, _, name = reference.rpartition(":")
-    if reference.endswith(".py"):
-        file, name = reference, ""
+def import_root(file: Path) -> Path:
+    """A file's folder or, if that is a package, the folder that the package is imported from."""
+    root = file.parent
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root = root.parent
+    return root
+
+
+def locate_task(reference: str, base: Path) -> Located:
+    """Find a task's module, and start a snapshot with it. A relative file starts at `base`."""
+    file, _, name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
     if file:
-        path = locate(file, base).resolve()
-        if not path.is_file() or path.suffix != ".py":
-            raise InputError(f"task {reference!r}: no such Python file: {path}")
-        module = _guarded(str(path), lambda: import_file(path))
+        located = _locate_file(locate(file, base).resolve(), name, reference)
+    elif point := installed_tasks().get(name):
+        located = Located(point.module, point.attr, None, Snapshot())
     else:
-        points = installed_tasks()
-        if name not in points:
-            raise InputError(f"{unknown('task', name, points)}; or your own, as ./file.py:function")
-        module = _guarded(name, lambda: importlib.import_module(points[name].module))
-        name = points[name].attr
+        raise InputError(f"{unknown('task', name, installed_tasks())}; or your own, as ./file.py:function")
+    activate(located.snapshot)
+    forget_sources()
+    return located
+
+
+def _locate_file(path: Path, name: str, reference: str) -> Located:
+    if not path.is_file() or path.suffix != ".py":
+        raise InputError(f"task {reference!r}: no such Python file: {path}")
+    root = import_root(path)
+    if root == path.parent:
+        sys.modules.pop(LOOSE_FILE, None)
+        return Located(LOOSE_FILE, name, path, Snapshot(names={LOOSE_FILE: str(path)}, folders=[str(root)]))
+    module = ".".join(path.relative_to(root).with_suffix("").parts)
+    return Located(module, name, path, Snapshot(folders=[str(root), str(path.parent)]))
+
+
+def load_task(reference: str, base: Path) -> LoadedTask:
+    """Import a task, and take the snapshot of its code that every trial will run."""
+    located, before = locate_task(reference, base), dict(os.environ)
+    with _blaming_the_code(str(located.file or reference)):
+        sources_of(located.module)  # which freezes an installed package, before any of it runs
+        module = importlib.import_module(located.module)
+        forget_sources()  # the file may have added to sys.path
+        sources = sources_of(located.module)
     tasks = {key: value for key, value in vars(module).items() if isinstance(value, Task)}
-    if not name and len(tasks) == 1:
-        [name] = tasks
+    name = next(iter(tasks)) if len(tasks) == 1 and not located.name else located.name
     if name not in tasks:
         raise InputError(f"{module.__file__}: {unknown('@task function', name, tasks)}")
-    sources = _guarded(reference, lambda: sources_of(module.__name__))
+    file = Path(module.__file__ or ".")
+    root = import_root(file)
+    freeze_below([root] if located.file else [root / located.module.partition(".")[0]])
+    environment = {key: value for key, value in os.environ.items() if before.get(key) != value}
+    data = {Path(path).absolute(): content_digest(Path(path)) for path in tasks[name].data}
     return LoadedTask(
-        reference=f"{path}:{name}" if file else reference,
+        reference=f"{located.file}:{name}" if located.file else reference,
         task=tasks[name],
-        source=digest([sources.digest, name, tasks[name].data]),
-        uses_torch="torch" in sources.libraries,
-        folder=Path(module.__file__ or ".").parent,
-        files=sources.files,
+        program=Program(located.module, name, located.snapshot, sources, environment, root),
+        folder=file.parent,
+        data=data,
+        source=digest([sources.digest, name, list(data.values())]),
     )
 
 
-def _guarded(what: str, load: Callable[[], T]) -> T:
+@contextmanager
+def _blaming_the_code(what: str) -> Iterator[None]:
     """Report a task that can't be imported by its last line of the user's code."""
     try:
-        return load()
+        yield
     except InputError as error:
         raise InputError(f"{what}: {error}") from None
     except (Exception, SystemExit) as error:

@@ -3,7 +3,8 @@
 import inspect
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
@@ -12,8 +13,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from harness.errors import InputError, brief, unknown
+from harness.task.content import content_digest
 from harness.task.definition import Params, Task
-from harness.task.identity import content_digest, digest
+from harness.task.identity import Hasher, digest
 from harness.task.loading import LoadedTask, locate
 from harness.task.yaml_text import Number
 
@@ -90,10 +92,11 @@ def explain(error: ValidationError) -> str:
     return "\n".join(map(line, reversed(first_of_each.values())))
 
 
-def configuration_key(
-    loaded: LoadedTask, params: Params, content: Callable[[Path], str] = content_digest
-) -> str:
-    return digest([loaded.source, dict(params)], content)
+@dataclass(frozen=True)
+class Checked:
+    params: Params
+    identity: str  # a hash of the values, in which a file stands for its content
+    inputs: dict[Path, str]  # the hash of each of those files
 
 
 class Preflight:
@@ -113,13 +116,12 @@ class Preflight:
             self.inputs[path] = content_digest(path)
         return self.inputs[path]
 
-    def __call__(self, given: Mapping[str, Any]) -> tuple[Params, str]:
-        """The parameters and their key."""
-        params = resolve(self._loaded.task, given)
+    def __call__(self, given: Mapping[str, Any]) -> Checked:
+        params, hasher = resolve(self._loaded.task, given), Hasher(self.content)
         for name, value in params:
             if not isinstance(value, int | float | str | None):
                 try:
-                    digest(value, self.content)
+                    hasher.digest(value)
                 except (InputError, OSError, TypeError) as error:
                     raise InputError(f"{name}: {error}") from None
         for number, check in enumerate(self._loaded.task.checks):
@@ -130,4 +132,5 @@ class Preflight:
                 except (ValueError, OSError) as error:
                     raise InputError(str(error)) from None
                 self._passed.add(seen)
-        return params, configuration_key(self._loaded, params, self.content)
+        inputs = {path: self.inputs[path] for path in sorted(hasher.paths)}
+        return Checked(params, hasher.digest(dict(params)), inputs)

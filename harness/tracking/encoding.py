@@ -25,9 +25,9 @@ TAG_LENGTH = 5000  # the least that any MLflow store allows
 
 
 def check_format(version: object, what: str) -> None:
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise InputError(
-            f"{what} has format {version}, and this release reads {FORMAT}; upgrade recon-harness"
+            f"{what} has format {version}, and this release reads up to {FORMAT}; upgrade recon-harness"
         )
 
 
@@ -90,9 +90,12 @@ def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Se
         "harness.host": trial.host,
         "harness.node": trial.node,
         "harness.device": trial.device,
+        "harness.measured_with": trial.setup,
     }
     if trial.pictures:
         tags["mlflow.loggedImages"] = "True"
+    if trial.kept:
+        tags["harness.kept_results_despite"] = ", ".join(trial.kept)
     if trial.error:
         tags["harness.error"] = trial.error
     params = {"seed": trial.seed, **configuration.params}

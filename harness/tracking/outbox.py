@@ -73,6 +73,16 @@ class Outbox:
         """Where an attempt's artifacts wait."""
         return self.folder / "files" / attempt
 
+    def address(self, attempt: str, run_id: str) -> None:
+        """Set an attempt's artifacts aside for their run, which now exists."""
+        if self.files(attempt).is_dir():
+            (self.folder / "uploads").mkdir(exist_ok=True)
+            self.files(attempt).rename(self.folder / "uploads" / run_id)
+
+    def uploads(self) -> list[Path]:
+        """The folders that wait for a run, each named after it."""
+        return sorted(self.folder.glob("uploads/*"))
+
     def begin(self, sweep: SweepRecord) -> None:
         """Later events belong to this version of the sweep."""
         with self._lock:

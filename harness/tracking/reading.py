@@ -40,10 +40,6 @@ def outbox_folder(out: Path, uri: str | None, name: str) -> Path:
     return out / "outbox" / slug(name, "" if is_own(out, uri) else describe(out, uri))
 
 
-def is_result(trial: TrialRecord) -> bool:
-    return trial.outcome in ("finished", "diverged") and not trial.stopped
-
-
 @dataclass
 class Level(Generic[Record]):
     """The active runs of one level, one for each key."""
@@ -93,7 +89,7 @@ def _read(store: Store, experiment: str, level: str, kind: type[Record]) -> Leve
 
 def _precedence(record: TrialRecord | ConfigurationRecord) -> tuple[bool, int]:
     if isinstance(record, TrialRecord):
-        return is_result(record), record.started_ms
+        return record.is_result, record.started_ms
     return True, record.changed_ms
 
 
@@ -121,7 +117,11 @@ def merge(stored: Batch, waiting: Batch) -> Batch:
     """What the store will hold once the outbox is delivered."""
     trials = dict(stored.trials)
     for key, trial in waiting.trials.items():
-        if key not in trials or trials[key].attempt == trial.attempt or not is_result(trials[key]):
+        if (
+            key not in trials
+            or trials[key].attempt in (trial.attempt, trial.replaces)
+            or not trials[key].is_result
+        ):
             trials[key] = trial
     return Batch(waiting.sweep or stored.sweep, stored.configurations | waiting.configurations, trials)
 

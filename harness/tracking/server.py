@@ -1,6 +1,7 @@
 """An MLflow tracking server, through MLflow's own client."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -12,7 +13,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunStatus, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from harness.tracking.store import Experiment, Run, redact
+from harness.tracking.store import Experiment, Run, check_restorable, redact
+from harness.trial.artifacts import unused
 
 
 def _pages(search: Callable[..., Any]) -> Iterator[Any]:
@@ -44,6 +46,7 @@ class ServerStore:
         if not (found := self.experiments(name)):
             self._client.create_experiment(name)
         elif found[0].deleted:
+            check_restorable(found[0])
             self._client.restore_experiment(found[0].id)
         return self.experiments(name)[0]
 
@@ -113,4 +116,17 @@ class ServerStore:
         self._client.delete_run(run_id)
 
     def add_files(self, run_id: str, folder: Path) -> None:
+        _rename_refused(folder)
         self._client.log_artifacts(run_id, str(folder))
+
+
+def _rename_refused(folder: Path) -> None:
+    """A server refuses some characters in a file's name, and reads others as part of an address."""
+    for entry in list(folder.iterdir()):
+        if entry.is_dir():
+            _rename_refused(entry)
+        name = re.sub(
+            r"[#%?\\\x00-\x1f\x7f\ud800-\udfff]|(?<=^.):|(?<=^file):|^\.(?=\.)|[ .]$", "_", entry.name
+        )
+        if name != entry.name:
+            entry.rename(unused(entry.with_name(name)))

@@ -8,8 +8,6 @@ import math
 import os
 import shutil
 import sqlite3
-import subprocess
-import sys
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,100 +18,127 @@ from typing import Any
 
 from filelock import FileLock
 
-from harness.errors import InputError
 from harness.records import now_ms
-from harness.tracking.store import Experiment, Run
+from harness.tracking import schema
+from harness.tracking.store import Experiment, Run, Unusable, check_restorable
+
+_OURS = "run_uuid IN (SELECT run_uuid FROM tags WHERE key IN ('harness.level', 'harness.report'))"
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last: a missing table
 
 
 class SqliteStore:
     def __init__(self, file: Path) -> None:
         self._file = file
         self._environment = dict(os.environ)  # as it is before Ray starts
+        self._followed = False
 
     @cached_property
     def _db(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._file, timeout=60, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(self._file, timeout=60, isolation_level=None, check_same_thread=False)
+
+    @contextmanager
+    def _watching_for_damage(self) -> Iterator[None]:
         try:
-            db.execute("SELECT 1 FROM experiments")
+            yield
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{self._file} can't be read as an MLflow database: {error}") from None
-        return db
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _DAMAGE:
+                raise Unusable(f"{self._file} is damaged, or isn't an MLflow database: {error}") from None
+            raise OSError(f"{self._file}: {error}") from None
 
     def _rows(self, sql: str, *arguments: Any) -> list[Any]:
-        return self._db.execute(sql, arguments).fetchall() if self._file.exists() else []
+        with self._watching_for_damage():
+            return self._db.execute(sql, arguments).fetchall() if self._file.exists() else []
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Every write is inside this, which may be inside another."""
+        if self._db.in_transaction:
+            yield
+            return
+        with self._watching_for_damage(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            schema.check_writable(self._db, self._file)
+            yield
 
     def _artifacts(self, experiment: str) -> Path:
         return self._file.parent / "artifacts" / experiment
 
     def experiments(self, name: str | None = None) -> list[Experiment]:
         found = []
-        columns = "experiment_id, name, lifecycle_stage, artifact_location"
-        for number, title, stage, location in self._rows(f"SELECT {columns} FROM experiments"):
+        for number, title, stage in self._rows(
+            "SELECT experiment_id, name, lifecycle_stage FROM experiments"
+        ):
             if name in (None, title):
                 tags = self._rows("SELECT key, value FROM experiment_tags WHERE experiment_id = ?", number)
                 found.append(Experiment(str(number), title, dict(tags), stage == "deleted"))
-            self._follow_move(str(number), location)
+        self._follow_move()
         return found
 
-    def _follow_move(self, experiment: str, before: str | None) -> None:
-        """MLflow stores absolute paths, so point them at where the folder is now."""
-        here = self._artifacts(experiment)
-        if before and before != here.as_uri() and before.startswith("file:") and here.is_dir():
-            with suppress(sqlite3.OperationalError), self._db:  # a read-only copy still gives its numbers
-                self._db.execute("BEGIN IMMEDIATE")
-                for table, column in [("runs", "artifact_uri"), ("experiments", "artifact_location")]:
-                    self._db.execute(
-                        f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1) "
-                        f"WHERE experiment_id = :id AND instr({column}, :before) = 1",
-                        {"here": here.as_uri(), "before": before, "id": experiment},
-                    )
+    def _follow_move(self) -> None:
+        """MLflow stores absolute paths, so point the harness's own at where its folder is now."""
+        if self._followed:
+            return
+        self._followed = True
+        root = (self._file.parent / "artifacts").as_uri()
+        place = "'/' || experiment_id || '/' || run_uuid || '/artifacts'"
+        elsewhere = f"instr(artifact_uri, ?1 || '/') != 1 AND artifact_uri LIKE 'file:%/artifacts' || {place}"
+        moved = f"{elsewhere} AND {_OURS}"
+        for number, before in self._rows(
+            f"SELECT experiment_id, min(artifact_uri) FROM runs WHERE {moved} GROUP BY experiment_id", root
+        ):
+            if not self._artifacts(str(number)).is_dir():  # the database has moved without them
+                continue
+            with suppress(OSError, Unusable), self._writing():  # a read-only copy still gives its numbers
+                self._rows(
+                    f"UPDATE runs SET artifact_uri = ?1 || {place} WHERE {moved} AND experiment_id = ?2",
+                    root,
+                    number,
+                )
+                self._rows(
+                    "UPDATE experiments SET artifact_location = ?1 WHERE experiment_id = ?2 AND "
+                    "artifact_location = ?3 AND NOT EXISTS "
+                    f"(SELECT 1 FROM runs WHERE experiment_id = ?2 AND NOT {_OURS})",
+                    f"{root}/{number}",
+                    number,
+                    before.rsplit("/", 2)[0],
+                )
 
     def open_experiment(self, name: str) -> Experiment:
         if not self._file.exists():
             self._file.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._file.with_name(f".{self._file.name}.lock")):
                 if not self._file.exists():
-                    self._create_tables()
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
+                    schema.by_mlflow("create", self._file, self._environment)
+        with self._writing():
             self._rows(
                 "INSERT OR IGNORE INTO experiments (name, lifecycle_stage, creation_time, last_update_time) "
                 "VALUES (?1, 'active', ?2, ?2)",
                 name,
                 now_ms(),
             )
-            [(number, stage)] = self._rows(
-                "SELECT experiment_id, lifecycle_stage FROM experiments WHERE name = ?", name
-            )
-            self._artifacts(str(number)).mkdir(parents=True, exist_ok=True)
+            experiment = self.experiments(name)[0]
+            check_restorable(experiment)
+            self._artifacts(experiment.id).mkdir(parents=True, exist_ok=True)
             self._rows(
                 "UPDATE experiments SET lifecycle_stage = 'active', "
                 "artifact_location = coalesce(artifact_location, ?) WHERE experiment_id = ?",
-                self._artifacts(str(number)).as_uri(),
-                number,
+                self._artifacts(experiment.id).as_uri(),
+                experiment.id,
             )
-            if stage == "deleted":
+            if experiment.deleted:
                 self._rows(
-                    "UPDATE runs SET lifecycle_stage = 'active', deleted_time = NULL WHERE experiment_id = ?",
-                    number,
+                    "UPDATE runs SET lifecycle_stage = 'active', deleted_time = NULL "
+                    f"WHERE experiment_id = ? AND {_OURS}",
+                    experiment.id,
                 )
-        return self.experiments(name)[0]
-
-    def _create_tables(self) -> None:
-        """In a process of its own, which takes the other core while Ray starts."""
-        command = [sys.executable, "-P", "-m", "harness.tracking.new_database", str(self._file)]
-        made = subprocess.run(
-            command, capture_output=True, text=True, env=self._environment, start_new_session=True
-        )
-        if made.returncode:
-            raise OSError(f"{self._file} can't be created: {made.stderr.strip().rpartition(chr(10))[2]}")
+        return experiment._replace(deleted=False)
 
     def tag_experiment(self, experiment: str, key: str, value: str | None) -> None:
-        if value is None:
+        with self._writing():
             self._rows("DELETE FROM experiment_tags WHERE key = ? AND experiment_id = ?", key, experiment)
-        else:
-            sql = "REPLACE INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, ?)"
-            self._rows(sql, key, value, experiment)
+            if value is not None:
+                sql = "INSERT INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, ?)"
+                self._rows(sql, key, value, experiment)
 
     def runs(self, experiment: str, level: str) -> dict[str, dict[str, str]]:
         found: dict[str, dict[str, str]] = defaultdict(dict)
@@ -148,8 +173,7 @@ class SqliteStore:
 
     @contextmanager
     def transaction(self, experiment: str) -> Iterator[None]:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
+        with self._writing():
             active = "SELECT 1 FROM experiments WHERE experiment_id = ? AND lifecycle_stage = 'active'"
             if not self._rows(active, experiment):
                 raise LookupError("the experiment was deleted")
@@ -202,11 +226,17 @@ class SqliteStore:
         )
 
     def tag_run(self, run_id: str, tags: Mapping[str, str]) -> None:
-        self._put("tags", run_id, tags)
+        with self._writing():
+            self._put("tags", run_id, tags)
 
     def delete_run(self, run_id: str) -> None:
         sql = "UPDATE runs SET lifecycle_stage = 'deleted', deleted_time = ? WHERE run_uuid = ?"
-        self._rows(sql, now_ms(), run_id)
+        with self._writing():
+            self._rows(sql, now_ms(), run_id)
 
     def add_files(self, run_id: str, folder: Path) -> None:
-        shutil.copytree(folder, self.files(run_id, folder), copy_function=shutil.move, dirs_exist_ok=True)
+        (target := self.files(run_id, folder)).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.rename(target)
+        except OSError:  # it is on another disk, or an earlier delivery has brought a part
+            shutil.copytree(folder, target, symlinks=True, dirs_exist_ok=True)

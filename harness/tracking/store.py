@@ -12,6 +12,10 @@ from harness.errors import InputError
 from harness.records import Point
 
 
+class Unusable(InputError):
+    """The database is damaged, or of a version that can't be written. Waiting won't help."""
+
+
 class Experiment(NamedTuple):
     id: str
     name: str
@@ -37,7 +41,7 @@ class Store(Protocol):
 
     def experiments(self, name: str | None = None) -> list[Experiment]: ...
     def open_experiment(self, name: str) -> Experiment:
-        """Create it, or restore it if it was deleted."""
+        """Create it, or restore it if it is the harness's and was deleted."""
 
     def tag_experiment(self, experiment: str, key: str, value: str | None) -> None: ...
     def runs(self, experiment: str, level: str) -> dict[str, dict[str, str]]:
@@ -54,6 +58,18 @@ class Store(Protocol):
     def tag_run(self, run_id: str, tags: Mapping[str, str]) -> None: ...
     def delete_run(self, run_id: str) -> None: ...
     def add_files(self, run_id: str, folder: Path) -> None: ...
+
+
+def check_restorable(experiment: Experiment) -> None:
+    """A suite's experiment has no tags, and is known by its name."""
+    ours = experiment.name.startswith("nightly/") or any(
+        key.startswith("harness.") for key in experiment.tags
+    )
+    if experiment.deleted and not ours:
+        raise InputError(
+            f"MLflow has a deleted experiment named {experiment.name!r} that the harness didn't make. "
+            "Restore it, or give the sweep another name with name=..."
+        )
 
 
 def redact(text: str) -> str:

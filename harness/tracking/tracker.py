@@ -5,18 +5,20 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from filelock import FileLock, Timeout
 
-from harness.errors import InputError
+from harness.errors import Failure, InputError
 from harness.records import now_ms
 from harness.tracking import reading
 from harness.tracking.lease import Lease, Taken, holder_id
 from harness.tracking.outbox import Batch, Outbox
-from harness.tracking.store import describe, is_own, open_store, sqlite_file
+from harness.tracking.store import Unusable, describe, is_own, open_store, sqlite_file
+from harness.tracking.uploads import Uploader
 from harness.tracking.writer import Writer
 
 PATIENCE_S = 8  # how long the end of a command waits for a store that keeps failing
@@ -44,6 +46,7 @@ class Tracker:
             holder = holder_id(self._out, is_own(self._out, self._uri))
             self._lease = Lease(self._store, self._name, self._out, holder)
             self.outbox = Outbox(self._folder)
+            self._uploader = Uploader(self._store, self.outbox)
             self.known = reading.merge(self._stored(), reading.read_outbox(self._folder))
             self._close_abandoned_runs()
         except BaseException:
@@ -104,14 +107,17 @@ class Tracker:
                     writer.deliver(self.outbox, segment)
                     self._lease.renew(writer.experiment)
                     self.problem, working = None, time.monotonic()
+                self.problem = self._uploader.deliver(
+                    last_round, partial(self._lease.renew, writer.experiment)
+                )
                 if last_round:
                     self._lease.release(writer.experiment)
-                    self.outbox.remove()
+                    if not self.problem:
+                        self.outbox.remove()
                     return
-                self.problem = None
             except Exception as error:
                 self._writer, self.problem = None, error
-                if last_round and time.monotonic() - working > PATIENCE_S:
+                if last_round and (isinstance(error, Unusable) or time.monotonic() - working > PATIENCE_S):
                     return
                 time.sleep(1)
             if not last_round:
@@ -130,7 +136,9 @@ class Tracker:
         finally:
             self._abandoned.set()
             self._lock.release()
-            if self.outbox.seal():
+            if isinstance(self.problem, Unusable) and not error:
+                raise Failure(f"{self.problem}. The results are kept in the outbox, {self._folder}")
+            if self.outbox.seal() or self.outbox.uploads():
                 cause = f" ({reading.reason(self.problem)})" if self.problem else ""
                 print(
                     f"warning: not everything has reached MLflow at {describe(self._out, self._uri)}{cause}. "
@@ -143,5 +151,5 @@ class Tracker:
 def deliver_leftovers(out: Path, uri: str | None, name: str) -> None:
     """Deliver what a killed or disconnected command left, unless the sweep is running now."""
     if reading.outbox_folder(out, uri, name).is_dir():
-        with suppress(InputError, OSError), Tracker(out, uri, name):
+        with suppress(InputError, Failure, OSError), Tracker(out, uri, name):
             pass

@@ -1,7 +1,5 @@
 """Applying batches of the outbox to MLflow. Applying one twice changes nothing."""
 
-import re
-import shutil
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +7,7 @@ from typing import NamedTuple
 from harness.records import SweepRecord, TrialRecord
 from harness.tracking.encoding import PARENT, configuration_run, membership, to_tags, trial_run
 from harness.tracking.outbox import Batch, Outbox, read_segment
-from harness.tracking.reading import Stored, is_result
+from harness.tracking.reading import Stored
 from harness.tracking.store import Store
 
 
@@ -17,15 +15,6 @@ class _Child(NamedTuple):
     id: str
     attempt: str
     result: bool
-
-
-def _index_pictures(folder: Path) -> None:
-    """MLflow's UI shows pictures side by side only under these names."""
-    for picture in list(folder.glob("*.png")):
-        (folder / "images").mkdir(exist_ok=True)
-        key = re.sub(r"[^\w\-. ]", "_", picture.stem)[:150]
-        for ending in ("", "+compressed"):
-            shutil.copyfile(picture, folder / "images" / f"{key}+step+0+timestamp+0+picture{ending}.png")
 
 
 class Writer:
@@ -39,7 +28,7 @@ class Writer:
         self._parents = configurations.ids
         self._plans = {key: record.plan for key, record in configurations.records.items()}
         self._children = {
-            key: _Child(trials.ids[key], trial.attempt, is_result(trial))
+            key: _Child(trials.ids[key], trial.attempt, trial.is_result)
             for key, trial in trials.records.items()
         }
         self._orphans: dict[str, list[str]] = defaultdict(list)
@@ -57,12 +46,9 @@ class Writer:
         if batch.sweep:
             with self._store.transaction(self.experiment):
                 written = self._write(batch, batch.sweep)
-            # After the commit: files are moved, and a run that was rolled back would take them with it.
-            for trial in written:
-                if trial.outcome != "running" and outbox.files(trial.attempt).is_dir():
-                    _index_pictures(outbox.files(trial.attempt))
-                    self._store.add_files(self._children[trial.key].id, outbox.files(trial.attempt))
-                    shutil.rmtree(outbox.files(trial.attempt))
+            for trial in written:  # after the commit, since a run that was rolled back gets another id
+                if trial.outcome != "running":
+                    outbox.address(trial.attempt, self._children[trial.key].id)
         segment.unlink()
 
     def _write(self, batch: Batch, sweep: SweepRecord) -> list[TrialRecord]:
@@ -88,18 +74,18 @@ class Writer:
             self._store.tag_run(run_id, {PARENT: self._parents[key]})
 
     def _write_trial(self, batch: Batch, trial: TrialRecord, sweep: SweepRecord) -> bool:
-        """A new attempt replaces an earlier one, unless that one is a result."""
+        """A new attempt replaces an earlier one, unless that one is a result that still holds."""
         run = trial_run(trial, batch.configurations[trial.configuration], batch.points[trial.attempt])
         child = self._children.get(trial.key)
         if child and child.attempt == trial.attempt:
             run_id = child.id
             self._store.update_run(run_id, run)
-        elif child and child.result:
+        elif child and child.result and child.attempt != trial.replaces:
             return False
         else:
             if child:
                 self._store.delete_run(child.id)
             tags = {**sweep.provenance, PARENT: self._parents[trial.configuration]}
             run_id = self._store.create_run(self.experiment, run, tags)
-        self._children[trial.key] = _Child(run_id, trial.attempt, is_result(trial))
+        self._children[trial.key] = _Child(run_id, trial.attempt, trial.is_result)
         return True

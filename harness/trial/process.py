@@ -1,17 +1,16 @@
-"""The state that trials on a reused worker would otherwise inherit: random numbers, threads, peak memory."""
+"""The state of a trial's process: random numbers, library settings and memory."""
 
-import gc
 import os
 import random
 import re
 import resource
 import sys
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 
 def _cuda() -> Any:
@@ -23,6 +22,10 @@ def _cuda() -> Any:
 def seed_everything(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
+    seed_torch(seed)
+
+
+def seed_torch(seed: int) -> None:
     if torch := sys.modules.get("torch"):
         # manual_seed also queues a call with a formatted stack for each kind of idle accelerator.
         (torch if _cuda() else torch.default_generator).manual_seed(seed)
@@ -48,18 +51,50 @@ def set_random_state(state: dict[str, Any]) -> None:
             torch.cuda.set_rng_state(state["cuda"])
 
 
-def limit_threads(count: int) -> None:
-    _limit_libraries(count, len(sys.modules))
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(count)
+def settings() -> dict[str, Any]:
+    """The switches of torch that change what a function computes, where they aren't at their defaults."""
+    if not (torch := sys.modules.get("torch")):
+        return {}
+    found = {
+        "dtype": (str(torch.get_default_dtype()), "torch.float32"),
+        "gradients": (torch.is_grad_enabled(), True),
+        "matmul": (torch.get_float32_matmul_precision(), "highest"),
+        "autocast": ([torch.is_autocast_enabled(device) for device in ("cpu", "cuda")], [False, False]),
+    }
+    return {name: value for name, (value, default) in found.items() if value != default}
 
 
-@lru_cache(maxsize=1)
-def _limit_libraries(count: int, modules: int) -> None:
-    """Finding the loaded libraries takes milliseconds, so look again only after an import."""
-    for library in ("OMP", "MKL", "OPENBLAS", "NUMEXPR", "NUMBA"):
-        os.environ[f"{library}_NUM_THREADS"] = str(count)
-    threadpool_limits(count)
+@contextmanager
+def state_kept() -> Iterator[None]:
+    """Undo what the code inside does to the process, since a cache hit wouldn't do it."""
+    with ExitStack() as undo:
+        undo.callback(set_random_state, random_state())
+        undo.callback(os.chdir, Path.cwd())
+        undo.callback(_set_environment, dict(os.environ))
+        undo.callback(np.seterr, **np.geterr())
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+            undo.callback(torch.set_grad_enabled, torch.is_grad_enabled())
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+        yield
+
+
+def _set_environment(wanted: dict[str, str]) -> None:
+    for name in os.environ.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update(wanted.items() - os.environ.items())
+
+
+def start_device(gpu: bool) -> str:
+    """Pay for what torch's libraries do on their first use, and name the device."""
+    if not (torch := sys.modules.get("torch")):
+        return "cpu"
+    device = "cuda" if gpu and torch.cuda.is_available() else "cpu"
+    if device == "cuda":
+        ones = torch.ones(1, 1, 8, 8, device=device)
+        torch.fft.rfft2(torch.nn.functional.conv2d(ones @ ones, ones, padding=1))
+        return f"cuda ({torch.cuda.get_device_name()})"
+    return device
 
 
 def synchronise() -> None:
@@ -68,10 +103,8 @@ def synchronise() -> None:
         cuda.synchronize()
 
 
-def release_gpu() -> None:
-    if cuda := _cuda():
-        gc.collect()
-        cuda.empty_cache()
+def gpu_reserved_mb() -> float | None:
+    return float(cuda.memory_reserved()) / 2**20 if (cuda := _cuda()) else None
 
 
 def take_peaks() -> dict[str, float]:
@@ -79,7 +112,7 @@ def take_peaks() -> dict[str, float]:
     if sys.platform == "linux":
         [kilobytes] = re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())
         peaks = {"peak_memory_mb": int(kilobytes) / 2**10}
-        if os.access("/proc/self/clear_refs", os.W_OK):
+        with suppress(OSError):
             Path("/proc/self/clear_refs").write_bytes(b"5")
     else:
         peaks = {"peak_memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
@@ -87,3 +120,9 @@ def take_peaks() -> dict[str, float]:
         peaks["peak_gpu_memory_mb"] = cuda.max_memory_allocated() / 2**20
         cuda.reset_peak_memory_stats()
     return peaks
+
+
+def memory_in_use() -> dict[str, float]:
+    """Under the names of the peaks, which start again from here."""
+    take_peaks()
+    return take_peaks()

@@ -53,7 +53,7 @@ def network_dtype(precision: Precision, device: torch.device, pixels: int) -> to
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = bool(torch.cpu._is_avx512_bf16_supported())
     return torch.bfloat16 if native and precision == "auto" and pixels > 48**2 else torch.float32
 
 

@@ -119,7 +119,7 @@ def test_a_diverging_rate_ends_the_fit_early(patch, method, lr):
     ],
 )
 def test_bfloat16_only_where_the_hardware_has_it(monkeypatch, native, precision, pixels, expected):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
     assert network_dtype(precision, torch.device("cpu"), pixels) == expected
 
 

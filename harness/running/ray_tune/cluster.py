@@ -11,10 +11,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from unittest.mock import patch
 
 from harness.errors import InputError
-from harness.running.ray_tune import watchdog
+from harness.running.ray_tune import internals, watchdog
+from harness.trial.machine import usable_cores
 
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -28,58 +30,46 @@ ALWAYS = {
 PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system, this is what keeps Ray on loopback
     "RAY_AUTH_MODE": "token",
-    "RAY_AUTH_TOKEN": secrets.token_hex(
-        32
-    ),  # this process's own, so that Ray writes none into the user's home
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # our own, so that Ray writes none into the user's home
+    "RAY_enable_worker_prestart": "0",  # Tune's actors can't use those
+    "RAY_prestart_worker_first_driver": "0",
     "RAY_worker_niceness": "0",  # or any other busy process would multiply a trial's run time
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
 }
 
 
-def usable_cpus() -> int:
-    """Ray counts a container's quota, but not the cores that taskset or SLURM allow."""
-    from ray._private.utils import get_num_cpus
-
-    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1)
-    return max(1, min(len(allowed), int(get_num_cpus())))
-
-
 @contextmanager
 def privately() -> Iterator[None]:
     """Nodes started inside stay on loopback, need a token and contact nothing. Enter before `import ray`."""
     os.environ.update(ALWAYS | PRIVATE)
-    from ray._private.node import Node
-
-    # Even with the dashboard off, the API server runs, to ask cloud metadata addresses where it is. The
-    # autoscaler and the log monitor have no work here. `patch` fails if Ray ever renames one of them.
-    with ExitStack() as skipped:
-        for process in ("start_api_server", "start_monitor", "start_log_monitor"):
-            skipped.enter_context(patch.object(Node, process))
+    with ExitStack() as stack:
+        internals.skip_api_server(stack)
         yield
 
 
 @contextmanager
-def connect(address: str | None) -> Iterator[None]:
+def connect(address: str | None) -> Iterator[Path]:
+    """To a private Ray, without an `address`. Gives a scratch folder that is gone afterwards."""
     os.environ.update(ALWAYS)
     with ExitStack() as stack:
-        if private := address in (None, "", "local"):
-            stack.enter_context(privately())
-        import ray
-
-        # Ray's own handler would turn SIGTERM into a bare exit.
-        stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
-        # And its core prints a stack trace for SIGTERM while connected, and resets it afterwards.
+        # Ray replaces the handler for SIGTERM, when it connects and when it disconnects.
         ours = partial(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         stack.callback(ours)
-        if private:
-            _start(stack)
+        folder = stack.enter_context(watched_folder())
+        if not address:
+            stack.enter_context(privately())
+            internals.skip_slow_shutdown(stack)
+        import ray
+
+        stack.callback(ray.shutdown)
+        if address:
+            _join(address)
         else:
-            _join(address or "")
-            stack.callback(ray.shutdown)
+            _start(folder)
         ours()
         logging.getLogger("ray").setLevel(logging.CRITICAL)
-        yield
+        yield Path(folder)
 
 
 @contextmanager
@@ -96,15 +86,12 @@ def watched_folder() -> Iterator[str]:
         yield folder
 
 
-def _start(stack: ExitStack) -> None:
+def _start(folder: str) -> None:
     import ray
 
-    folder = stack.enter_context(watched_folder())
-    stack.enter_context(patch("ray._private.node.Node.kill_all_processes"))  # the watchdog is quicker
-    stack.callback(ray.shutdown)
     ray.init(
         "local",
-        num_cpus=usable_cpus(),
+        num_cpus=max(1, min(usable_cores(), internals.container_cpus())),  # Ray ignores taskset and SLURM
         include_dashboard=False,
         object_store_memory=200 * 2**20,  # only messages pass through it
         log_to_driver=False,

@@ -1,188 +1,197 @@
-"""Ray Tune's controller, fed one trial at a time.
+"""The coordinator's trials on Ray Tune: a searcher hands them out, and a callback passes on their news."""
 
-`Tuner` keeps every finished trial, scans them all at each step and snapshots them to disk, so it slows down
-as a sweep grows. Here the outbox is the record, and the controller forgets a trial once it has ended.
-"""
-
+import itertools
+import os
+import shutil
 import time
-from typing import Any, cast
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import ray
-from ray.air.execution import PlacementGroupResourceManager
-from ray.air.execution._internal.actor_manager import RayActorManager
-from ray.exceptions import RayActorError, RayTaskError
-from ray.train._internal.storage import StorageContext
-from ray.tune import PlacementGroupFactory
-from ray.tune.execution.tune_controller import TuneController
-from ray.tune.experiment import Trial
+from ray import tune
 from ray.tune.schedulers import FIFOScheduler
-from ray.tune.search import SearchAlgorithm
+from ray.tune.search import Searcher
 
-from harness.running.messages import Lost, Message, Setting, Started
+from harness.running.coordinator import Coordinator
+from harness.running.messages import Message, Started
 from harness.running.ray_tune import nodes
-from harness.running.ray_tune.trainable import HarnessTrainable
-from harness.trial.execute import Job
+from harness.running.ray_tune.parcel import Parcel
+from harness.running.ray_tune.trainable import HarnessTrainable, News
+from harness.trial.messages import Job, Lost, Setting
+
+# A Tuner keeps its finished trials, and slows down with their number. A new one has to start new workers,
+# after the last trials have ended, so a cluster with many slots changes less often.
+TRIALS_PER_TUNER, TRIALS_PER_SLOT = 1500, 100
+SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # the newer one prints whatever the verbosity is
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # the outbox is the record
+    "TUNE_MAX_PENDING_TRIALS_PG": "1000000",  # the searcher counts the slots
+}
 
 
-class _OpenEnded(SearchAlgorithm):
-    def is_finished(self) -> bool:
-        return False
+class _TunerFull(Exception):
+    """Tune stops its actors, and skips the summary of its trials."""
 
 
-class _LightTrial(Trial):
-    """Spares each trial two look-ups in Ray's registry, and a call to its actor for Tune's progress table."""
-
-    def get_trainable_cls(self) -> type:
-        return HarnessTrainable
-
-    def set_ray_actor(self, ray_actor: Any) -> None:
-        self.temporary_state.ray_actor = ray_actor
+class _SweepOver(BaseException):
+    """Tune doesn't catch it. Its actors end when Ray disconnects, and their trials with them."""
 
 
-class _Actors(RayActorManager):
-    def _actor_task_failed(self, tracked_actor_task: Any, exception: Exception) -> None:
-        """Ray would abort the sweep on any other error, such as its own memory monitor's."""
-        if not isinstance(exception, RayActorError | RayTaskError):
-            exception = RayActorError(error_msg=str(exception))
-        super()._actor_task_failed(tracked_actor_task, exception)
+@dataclass
+class _Active:
+    name: str  # of the attempt
+    parcel: Parcel[tuple[str, Job]]
+    actor_id: str = ""
 
 
-class _PlainClasses:
-    """Tune gives its actors a runtime environment, which rules out the workers that Ray has prestarted."""
+class Runner:
+    """`carry_on` is called several times a second, and ends the sweep by returning False."""
 
-    actor = ray.remote(HarnessTrainable)
-
-    def get(self, trainable: type) -> Any:
-        return self.actor
-
-
-class Runner(TuneController):
-    """Runs jobs as Tune trials on reused actors, and turns what happens to them into messages."""
-
-    def __init__(self, setting: Setting, request: nodes.Request, timeout: float | None) -> None:
-        self._messages: list[tuple[str, Message]] = []
-        self._jobs: dict[str, Any] = {}
-        self._allowance: dict[str, float] = {}  # seconds left before the timeout
-        self._asked: dict[str, float] = {}  # when a trial that is computing was last heard from
-        self._timeout, self._request = timeout, request
-        self._setting = [ray.put(setting)]
-        self._bundle = PlacementGroupFactory([dict(request)])
+    def __init__(
+        self, coordinator: Coordinator, request: nodes.Request, carry_on: Callable[[], bool]
+    ) -> None:
+        self._coordinator, self._request, self._carry_on = coordinator, request, carry_on
+        self._active: dict[str, _Active] = {}  # by Tune's id
+        self._waiting: dict[str, Any] = {}  # the actor of each attempt that is at a rung
+        self._suggested = 0
         self._slots, self._counted = 0, 0.0
-        scratch = cast(Any, ray._private.worker.global_worker.node).get_session_dir_path()
-        super().__init__(
-            search_alg=_OpenEnded(),
-            scheduler=FIFOScheduler(),
-            storage=StorageContext(scratch, "sweep", trial_dir_name="trial"),
-            reuse_actors=True,
-        )
-        self._actor_manager = _Actors(PlacementGroupResourceManager())
-        self._class_cache = _PlainClasses()  # type: ignore[assignment]
-        self._max_pending_trials = 10**6
-        self._kept = 0
 
-    @property
-    def slots(self) -> int:
+    def run(self, setting: Setting, marker: Path, scratch: Path) -> None:
+        os.environ.update(SETTINGS)
+        trainable = tune.with_parameters(HarnessTrainable, setting=setting, marker=marker)
+        trainable = tune.with_resources(trainable, tune.PlacementGroupFactory([dict(self._request)]))
+        try:
+            for number in itertools.count():
+                self._suggested = 0
+                try:
+                    self._tuner(trainable, scratch, f"tuner-{number}").fit()
+                except _TunerFull:
+                    pass
+                except RuntimeError as error:
+                    if not isinstance(error.__cause__, ray.exceptions.RayError):
+                        raise
+                    self._lose_all(error.__cause__)
+                shutil.rmtree(scratch / f"tuner-{number}", ignore_errors=True)
+        except _SweepOver as over:
+            if over.__cause__:
+                raise over.__cause__ from None
+
+    def _tuner(self, trainable: Any, scratch: Path, name: str) -> tune.Tuner:
+        return tune.Tuner(
+            trainable,
+            tune_config=tune.TuneConfig(
+                search_alg=_Agenda(self),
+                scheduler=_InTurn(),
+                num_samples=-1,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: "trial",  # one folder for all: nothing is kept in it
+            ),
+            run_config=tune.RunConfig(
+                name=name,
+                storage_path=str(scratch),
+                callbacks=[_Listener(self)],
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                verbose=0,
+            ),
+        )
+
+    def _lose_all(self, error: Exception) -> None:
+        """Tune drops all its trials when Ray's memory monitor kills one worker, which the error names."""
+        culprits = {
+            key for key, active in self._active.items() if active.actor_id and active.actor_id in str(error)
+        }
+        for key in list(self._active):
+            self.lose(key, Lost(str(error), counts=key in culprits or not culprits))
+
+    def tick(self) -> None:
+        if not self._carry_on():
+            raise _SweepOver
         if time.monotonic() - self._counted > 2:
             self._slots, self._counted = nodes.slots(self._request), time.monotonic()
-        return self._slots
 
-    @property
-    def has_room(self) -> bool:
-        return len(self._jobs) < self.slots
+    def suggest(self, key: str) -> dict[str, Any] | None:
+        full = self._suggested >= max(TRIALS_PER_TUNER, TRIALS_PER_SLOT * self._slots)
+        if not full and len(self._active) < self._slots and (offer := self._coordinator.offer()):
+            self._suggested += 1
+            self._active[key] = _Active(offer[0], Parcel(offer))
+            return {"trial": self._active[key].parcel}
+        if not self._active:
+            raise _TunerFull if full and self._coordinator.trials_left() else _SweepOver
+        return None
 
-    def keep_idle_workers(self, keep: bool) -> None:
-        """Idle workers hold their resources, so let them go once no more trials can come."""
-        kept = self.slots if keep else 0
-        self._actor_cache.increase_max(self._bundle, kept - self._kept)
-        self._kept = kept
+    def hear(self, key: str, news: News, done: bool) -> None:
+        active = self._active[key]
+        active.actor_id = news.actor_id
+        if news.actor:
+            self._waiting[active.name] = news.actor
+        self.tell(key, news.place)
+        self.tell(key, news.message)
+        if done:
+            self._forget(key)
 
-    def start(self, name: str, job: Job) -> None:
-        self._jobs[name] = _LightTrial(
-            "harness",
-            config={"setting": self._setting, "job": job},
-            trial_id=name,
-            storage=self._storage,
-            placement_group_factory=self._bundle,
-            stub=True,
-            _setup_default_resource=False,
-        )
-        self._jobs[name].relative_logdir = "trial"  # one folder for all: nothing is written to it
-        self.add_trial(self._jobs[name])
+    def lose(self, key: str, lost: Lost) -> None:
+        if key in self._active:
+            self.tell(key, lost)
+            self._forget(key)
 
-    def answer(self, name: str, carry_on: bool) -> None:
-        """Release a trial that waits at a rung."""
-        if (trial := self._jobs.get(name)) and trial.status == Trial.RUNNING:
-            trial.temporary_state.ray_actor.answer.remote(carry_on)
-            self._schedule_trial_train(trial)
+    def tell(self, key: str, message: Message) -> None:
+        try:
+            answers = self._coordinator.receive(self._active[key].name, message)
+        except Exception as error:  # such as a full disk, which Tune would blame on the trial
+            raise _SweepOver from error
+        for name, carry_on in answers.items():
+            self._waiting.pop(name).answer.remote(name, carry_on)
 
-    def poll(self) -> list[tuple[str, Message]]:
-        self.step()
-        if self._timeout:
-            for name, asked in list(self._asked.items()):
-                if time.monotonic() - asked > self._allowance[name]:
-                    del self._asked[name]
-                    self._allowance[name] = 0
-                    ray.kill(self._jobs[name].temporary_state.ray_actor)
-        messages, self._messages = self._messages, []
-        return messages
+    def _forget(self, key: str) -> None:
+        active = self._active.pop(key)
+        self._waiting.pop(active.name, None)
+        active.parcel.take()
 
-    # The rest are TuneController's own steps.
 
-    def _maybe_update_trial_queue(self) -> None:
-        """`start` adds the trials."""
+class _Borrowing:
+    """Tune pickles its parts for a restore, which a sweep never asks of it."""
 
-    def checkpoint(self, force: bool = False, wait: bool = False) -> None:
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self._runner = runner
+
+    def __getstate__(self) -> dict[str, object]:
+        return {}
+
+
+class _Agenda(_Borrowing, Searcher):
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        return self._runner.suggest(trial_id)
+
+    def on_trial_complete(self, trial_id: str, result: object = None, error: bool = False) -> None:
+        """The listener has told the coordinator."""
+
+    def save(self, checkpoint_path: str) -> None:
         """The outbox is the record."""
 
-    def _mark_trial_to_checkpoint(self, trial: Trial) -> None:
-        """Likewise."""
 
-    def _maybe_reuse_cached_actor(self, trial: Trial) -> bool:
-        """Tune drops a starting actor for an idle one, so with short trials it might never start another."""
-        actor = self._trial_to_actor.get(trial)
-        starting = (
-            actor and trial not in self._resetting_trials and self._actor_manager.is_actor_started(actor)
-        )
-        if starting and any(other not in self._trial_to_actor for other in self._pending_trials):
-            return False
-        return super()._maybe_reuse_cached_actor(trial)
+class _Listener(_Borrowing, tune.Callback):
+    def on_step_begin(self, iteration: int, trials: Any, **info: Any) -> None:
+        self._runner.tick()
 
-    def _schedule_trial_train(self, trial: Trial) -> None:
-        if trial.trial_id not in self._allowance:
-            self._allowance[trial.trial_id] = self._timeout or float("inf")
-            self._messages.append((trial.trial_id, Started()))
-        self._asked[trial.trial_id] = time.monotonic()
-        super()._schedule_trial_train(trial)
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._runner.tell(trial.trial_id, Started())
 
-    def _on_training_result(self, trial: Trial, result: Any) -> None:
-        name, update = trial.trial_id, result["update"]
-        if name not in self._asked:  # it has timed out, and its worker's death will be reported
-            super()._schedule_trial_train(trial)
-            return
-        self._allowance[name] -= time.monotonic() - self._asked.pop(name)
-        self._messages.append((name, update))
-        if update.result:
-            # A CUDA error lasts as long as its process, and would fail every later trial there.
-            self._reuse_actors = not ("GPU" in self._request and update.result["outcome"] == "failed")
-            self.stop_trial(trial)
-            self._forget(trial)
-        elif not update.rung:
-            self._schedule_trial_train(trial)
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: Any, **info: Any) -> None:
+        self._runner.hear(trial.trial_id, result["news"].take(), result["done"])
 
-    def _process_trial_failure(self, trial: Trial, exception: Any) -> None:
-        if trial.trial_id in self._jobs:
-            timed_out = self._allowance.get(trial.trial_id, 1) <= 0
-            reason = f"it ran past its timeout of {self._timeout:g} s" if timed_out else str(exception)
-            self._messages.append((trial.trial_id, Lost(reason)))
-            self._resetting_trials.discard(trial)
-            if trial in self._staged_trials:
-                self._unstage_trial_with_resources(trial)
-            self._schedule_trial_stop(trial, exception)
-            self._forget(trial)
+    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._runner.lose(trial.trial_id, Lost(f"its worker has died: {trial.get_error()}"))
 
-    def _forget(self, trial: Trial) -> None:
-        for by_name in (self._jobs, self._allowance, self._asked):
-            by_name.pop(trial.trial_id, None)
-        for group in (self._live_trials, self._stopped_trials, self._failed_trials):
-            group.discard(trial)
-        self._trials.remove(trial)
+
+class _InTurn(FIFOScheduler):
+    def choose_trial_to_run(self, tune_controller: Any) -> None:
+        """Tune then takes the pending ones in turn.
+
+        Its own choice is a trial whose actor is still starting. It would drop that actor for an idle one,
+        and with short trials it might never start a second.
+        """

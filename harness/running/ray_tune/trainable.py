@@ -1,33 +1,74 @@
-"""The actor that Ray Tune reuses from trial to trial."""
+"""The actor that Ray Tune reuses. It runs no code of the user's, and supervises a process for each trial."""
 
-import importlib
+import os
 import socket
+import time
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import ray
 from ray.tune import Trainable
 
-from harness.running.worker import RunningTrial, prepare
+from harness.running.messages import Place
+from harness.running.ray_tune.parcel import Parcel
+from harness.trial.launcher import Launcher, RunningTrial
+from harness.trial.messages import Job, Lost, Setting, Update
+
+BUNDLE_S = 1.0
+
+
+@dataclass(frozen=True)
+class News:
+    place: Place
+    message: Update | Lost
+    actor_id: str
+    actor: Any = None  # to send the answer to, at a rung
 
 
 class HarnessTrainable(Trainable):
-    def setup(self, config: dict[str, Any]) -> None:
-        setting = ray.get(config["setting"][0])
-        self._loaded, self._prune = prepare(setting), setting.prune
-        if self._loaded.uses_torch:  # here, where no trial's timeout is running
-            importlib.import_module("torch")
-        self._where = {"host": socket.gethostname(), "node": ray.get_runtime_context().get_node_id()[:8]}
+    def setup(  # type: ignore[override]
+        self, config: dict[str, Any], setting: Setting, marker: Path
+    ) -> None:
+        if not marker.exists():
+            raise FileNotFoundError(f"{socket.gethostname()} can't see {marker.parent}")
+        context = ray.get_runtime_context()
+        # Without it, a task that uses Ray would start a head of its own.
+        os.environ["RAY_ADDRESS"] = context.gcs_address
+        self._place = Place(socket.gethostname(), context.get_node_id()[:8])
+        self._id = context.get_actor_id() or ""
+        self._launcher = Launcher(setting)
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._job = new_config["job"]
+        self._job: Job
+        self._name, self._job = new_config["trial"].take()
         self._running: RunningTrial | None = None
+        self._heard = time.monotonic()
         return True
 
     def step(self) -> dict[str, Any]:
-        self._running = self._running or RunningTrial(self._loaded, self._job, self._prune, self._where)
-        return {"update": self._running.next_update()}
+        message = self._next_message()
+        at_rung = isinstance(message, Update) and message.rung is not None
+        if at_rung:
+            self._heard = time.monotonic()
+        news = News(
+            self._place, message, self._id, ray.get_runtime_context().current_actor if at_rung else None
+        )
+        return {"news": Parcel(news), "done": isinstance(message, Lost) or message.result is not None}
 
-    def answer(self, carry_on: bool) -> None:
-        assert self._running
-        self._running.answer(carry_on)
+    def _next_message(self) -> Update | Lost:
+        try:
+            self._running = self._running or self._launcher.start(self._job)
+        except (EOFError, ConnectionError):
+            return Lost("the process that imports the task's libraries has died")
+        if self._running.at_rung:  # its answer can't arrive during a step, so those are short at first
+            return self._running.next_update(min(BUNDLE_S, (time.monotonic() - self._heard) / 5))
+        return self._running.next_update(BUNDLE_S)
+
+    def answer(self, name: str, carry_on: bool) -> None:
+        if self._running and name == self._name:
+            self._running.answer(carry_on)
+
+    def cleanup(self) -> None:
+        self._launcher.close()
