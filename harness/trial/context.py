@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsFloat, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
 import numpy as np
 
@@ -30,7 +30,7 @@ Listener = Callable[[list[Point]], None]
 def as_metric(name: str, value: Any) -> float:
     check_metric_name(name)
     number = value.item() if hasattr(value, "item") else value
-    if not isinstance(number, SupportsFloat):
+    if not hasattr(number, "__float__"):
         raise TypeError(f"metric {name!r} must be a real number, got {value!r}")
     return float(number)
 

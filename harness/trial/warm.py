@@ -14,6 +14,7 @@ import shutil
 import signal
 import socket
 import sys
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -89,6 +90,9 @@ def _prepare(setting: "Setting", many: bool, scratch: Path) -> None:
             sources.source_of(path)
             with suppress(SyntaxError, ValueError):
                 snapshot.compiled(path, snapshot.text_of(path))
+    for found in gc.get_objects():
+        if type(found) is weakref.finalize:  # torch's would spend 50 ms of each trial's exit on unregistering
+            found.atexit = False
     gc.freeze()  # or each trial's first collection would copy every page
 
 
