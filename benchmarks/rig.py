@@ -13,9 +13,9 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests" / "support"))
 
 import services  # noqa: E402
-from lab import Lab, wait_for  # noqa: E402
+from lab import Lab, survivors, wait_for  # noqa: E402
 
-__all__ = ["Lab", "fresh_lab", "idle_sweep", "points_in", "services", "timed", "wait_for"]
+__all__ = ["Lab", "fresh_lab", "idle_sweep", "points_in", "services", "survivors", "timed", "wait_for"]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Kill the driver, a worker or Ray itself at random moments, and count results that are lost or duplicated.
+"""Kill any of a sweep's processes at random moments, and count what is lost, duplicated or left running.
 
 Usage: soak.py [KILLS [SEED]]
 """
@@ -10,27 +10,42 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
 
-from rig import Lab, fresh_lab, wait_for
+from rig import Lab, fresh_lab, survivors, wait_for
 
 STEPS, SEEDS = 10, 2
-VICTIMS = ["worker"] * 5 + ["SIGKILL"] * 2 + ["SIGINT", "SIGTERM", "raylet"]
+SURVIVED = {"trial": 5, "warm": 3, "worker": 3}  # by the driver; with each one's share of the kills
+FATAL = {"SIGKILL": 2, "SIGINT": 1, "SIGTERM": 1, "raylet": 1}
 
 
-def strike(driver: subprocess.Popen[str], victim: str, dice: random.Random) -> bool:
-    """Only ever a process that this driver started."""
+def candidates(driver: psutil.Process, victim: str) -> list[psutil.Process]:
+    """Only ever this driver's own. A worker starts a warm process, which forks the trials."""
     if victim.startswith("SIG"):
-        driver.send_signal(getattr(signal, victim))
-        return True
+        return [driver]
+    name = "raylet" if victim == "raylet" else "Trainable"
+    found = [process for process in driver.children(recursive=True) if name in process.name()]
+    for _ in range({"warm": 1, "trial": 2}.get(victim, 0)):
+        found = [child for process in found for child in process.children()]
+    return found
+
+
+def strike(driver: subprocess.Popen[str], victim: str, dice: random.Random) -> list[psutil.Process]:
+    """The victim with all that it had started, or nothing if there is no such process just now."""
     with suppress(psutil.Error, IndexError):
-        family = psutil.Process(driver.pid).children(recursive=True)
-        name = "raylet" if victim == "raylet" else "ray::Harness"
-        dice.choice([process for process in family if process.name().startswith(name)]).kill()
-        return True
-    return False
+        process = dice.choice(candidates(psutil.Process(driver.pid), victim))
+        family = [process, *process.children(recursive=True)]
+        process.send_signal(getattr(signal, victim, signal.SIGKILL))
+        return family
+    return []
+
+
+def wait_for_a_step(log: Path, driver: subprocess.Popen[str]) -> None:
+    logged = log.stat().st_size
+    wait_for(lambda: log.stat().st_size > logged or driver.poll() is not None, 200)
 
 
 def expected_curve(x: float, seed: int) -> list[tuple[int, float]]:
@@ -42,46 +57,51 @@ def expected_curve(x: float, seed: int) -> list[tuple[int, float]]:
     return curve
 
 
-def soak(lab: Lab, kills: int, seed: int) -> dict[str, object]:
-    dice, struck, size = random.Random(seed), Counter[str](), 2 * kills
-    lab.sweep(
-        "walk",
-        params={"steps": STEPS, "pause": 0.08},
-        grid={"x": list(range(size))},
-        seeds=SEEDS,
-        retries=100,
-    )
+def soak(lab: Lab, victims: list[str], dice: random.Random) -> dict[str, object]:
+    """Every trial also starts a program, and leaves it running."""
+    size, left = 2 * len(victims) + 5, set[psutil.Process]()
+    params = {"steps": STEPS, "pause": 0.08, "fault": "litter"}
+    lab.sweep("walk", params=params, grid={"x": list(range(size))}, seeds=SEEDS, retries=100)
+    (log := lab.folder / "calls.log").touch()
     driver = lab.start("run", "s.yaml")
-    while struck.total() < kills:
-        victim, steps = dice.choice(VICTIMS), lab.calls("step").total()
-        wait_for(lambda steps=steps: lab.calls("step").total() > steps)
-        time.sleep(dice.uniform(0, 1))
-        assert driver.poll() is None, driver.communicate()
-        if strike(driver, victim, dice):
-            struck[victim] += 1
-            if victim != "worker":
-                assert "Traceback" not in driver.communicate(timeout=200)[1] and driver.returncode
-                driver = lab.start("run", "s.yaml")
+    for victim in victims:
+        family: list[psutil.Process] = []
+        while not family:
+            wait_for_a_step(log, driver)
+            time.sleep(dice.uniform(0, 1))
+            assert driver.poll() is None, driver.communicate()
+            family = strike(driver, victim, dice)
+        if victim in FATAL:
+            said = driver.communicate(timeout=200)[1]
+            assert "Traceback" not in said and driver.returncode, said
+            left.update(survivors([*family, *lab.processes()]))
+            driver = lab.start("run", "s.yaml")
+        else:
+            left.update(survivors(family))
     lab.finish(driver)
+    left.update(survivors(lab.processes()))
+    return {"kills": dict(Counter(victims)), **audit(lab, size), "left running": len(left)}
+
+
+def audit(lab: Lab, size: int) -> dict[str, int]:
     runs = lab.runs()
-    found = Counter((float(run.data.params["x"]), int(run.data.params["seed"])) for run in runs)
+    keys = [(float(run.data.params["x"]), int(run.data.params["seed"])) for run in runs]
     wanted = {(float(x), seed) for x in range(size) for seed in range(SEEDS)}
     right = [
-        run.info.status == "FINISHED"
-        and lab.curve(run) == expected_curve(float(run.data.params["x"]), int(run.data.params["seed"]))
-        for run in runs
+        run.info.status == "FINISHED" and lab.curve(run) == expected_curve(*key)
+        for run, key in zip(runs, keys, strict=True)
     ]
     return {
-        "kills": dict(struck),
         "trials": len(wanted),
-        "lost": len(wanted - set(found)),
-        "duplicated": found.total() - len(found),
+        "lost": len(wanted - set(keys)),
+        "duplicated": len(keys) - len(set(keys)),
         "wrong": right.count(False),
         "steps run again": lab.calls("step").total() - len(wanted) * STEPS,
     }
 
 
 if __name__ == "__main__":
-    kills, seed = map(int, [*sys.argv[1:], *["50", "0"][len(sys.argv) - 1 :]])
+    kills, seed = map(int, [*sys.argv[1:], *["300", "0"][len(sys.argv) - 1 :]])
+    dice, shares = random.Random(seed), SURVIVED | FATAL
     with fresh_lab() as lab:
-        print(soak(lab, kills, seed))
+        print(soak(lab, dice.choices(list(shares), list(shares.values()), k=kills), dice))

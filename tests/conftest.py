@@ -13,6 +13,19 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "slow: left out of `make test`, and run by `make test-all` and .ci/run"
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "server" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
     file = tmp_path_factory.mktemp("empty") / "mlflow.db"
@@ -23,6 +36,12 @@ def empty_database(tmp_path_factory):
 @pytest.fixture
 def lab(tmp_path, empty_database):
     return Lab(tmp_path / "lab", empty_database)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("server", marks=pytest.mark.slow)])
+def lab_of_each_store(request, lab):
+    lab.uri = request.getfixturevalue("server").uri if request.param == "server" else None
+    return lab
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,17 @@ def unused(path: Path) -> Path:
     return found
 
 
+def vacate(folder: Path, name: str) -> Path:
+    """Make room for a new file in `folder`. Writing through a link would change what it points at."""
+    for part in reversed(Path(name).parents[:-1]):
+        if (folder / part).is_symlink():
+            (folder / part).unlink()
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    return path
+
+
 def make_plain(folder: Path, origin: Path | None = None) -> None:
     """Replace each link below `folder`, which is `origin` or a copy of it.
 

@@ -14,6 +14,7 @@ import numpy as np
 from harness.records import Point, Read, now_ms
 from harness.task.definition import check_metric_name
 from harness.trial import checkpoints, journal, pickles, process, reads
+from harness.trial.artifacts import vacate
 from harness.trial.imports import working_time
 from harness.trial.messages import Surroundings
 from harness.trial.meter import Meter
@@ -33,6 +34,12 @@ def as_metric(name: str, value: Any) -> float:
     if not hasattr(number, "__float__"):
         raise TypeError(f"metric {name!r} must be a real number, got {value!r}")
     return float(number)
+
+
+def _artifact_name(name: str) -> str:
+    if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).name:
+        raise ValueError(f"an artifact's name must be a relative path without '..', got {name!r}")
+    return name
 
 
 @dataclass(frozen=True)
@@ -96,15 +103,14 @@ class Context:
 
     def artifact(self, name: str) -> Path:
         """A path to write an output to. It is stored with the trial."""
-        if Path(name).is_absolute() or ".." in Path(name).parts or not Path(name).name:
-            raise ValueError(f"an artifact's name must be a relative path without '..', got {name!r}")
-        path = self._scope.files / name
+        path = self._scope.files / _artifact_name(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def image(self, name: str, array: Any, range: tuple[float, float] | None = None) -> None:
         """Save `name`.png: uint8 as it is, anything else scaled from `range`, by default its own."""
-        save_picture(self.artifact(f"{name.removesuffix('.png')}.png"), array, range)
+        file = _artifact_name(f"{name.removesuffix('.png')}.png")
+        save_picture(vacate(self._scope.files, file), array, range)
 
     def checkpoint(self, state: object) -> None:
         """Save `state`, with the curves, the clock and the global random state, for `restore`."""

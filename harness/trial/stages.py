@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.records import Point, Read
 from harness.trial import journal, process, reads
+from harness.trial.artifacts import vacate
 from harness.trial.cache import Entry, StageCache
 from harness.trial.messages import Surroundings
 from harness.trial.meter import Meter
@@ -94,18 +95,10 @@ class Stages:
                 journal.note("read", path)
 
     def _place_files(self, entry: Entry) -> None:
-        for name in [*entry.files, *entry.links]:
-            path = self._files / name
-            # Writing through a link would change the file that it points at.
-            for part in [*reversed(Path(name).parents[:-1]), Path(name)]:
-                if (self._files / part).is_symlink():
-                    (self._files / part).unlink()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-            if name in entry.files:
-                path.write_bytes(entry.files[name])
-            else:
-                path.symlink_to(entry.links[name])
+        for name, content in entry.files.items():
+            vacate(self._files, name).write_bytes(content)
+        for name, target in entry.links.items():
+            vacate(self._files, name).symlink_to(target)
 
 
 def _takes_context(function: Callable[..., Any]) -> bool:

@@ -5,9 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from textwrap import dedent
+from urllib.request import url2pathname
+
+import psutil
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
 for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
@@ -24,6 +30,29 @@ def wait_for(condition, seconds=90):
     return result
 
 
+def contents(folder):
+    """Each file's bytes and each link's target, by name. No link is followed."""
+    paths = [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
+    return {
+        str(path.relative_to(folder)): path.readlink() if path.is_symlink() else path.read_bytes()
+        for path in paths
+        if path.is_symlink() or path.is_file()
+    }
+
+
+def survivors(processes, seconds=10):
+    """Those that are still running after a while."""
+
+    def running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + seconds
+    while (processes := list(filter(running, processes))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return processes
+
+
 class Lab:
     def __init__(self, folder, empty_database=None):
         self.folder, self.out = folder, folder / "harness-out"
@@ -37,8 +66,14 @@ class Lab:
     def sweep(self, task="bowl", **keys):
         (self.folder / "s.yaml").write_text(json.dumps({"task": f"./toys.py:{task}", **keys}))
 
+    def write(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(dedent(text))
+
     def start(self, *arguments, **options):
         env = os.environ | self.env | ({"MLFLOW_TRACKING_URI": self.uri} if self.uri else {})
+        env["STARTED_IN_LAB"] = str(self.folder)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen([*HARNESS, *map(str, arguments)], cwd=self.folder, env=env, **pipes | options)
 
@@ -56,6 +91,15 @@ class Lab:
 
     def run(self, *arguments, code=0):
         return self.harness("run", "s.yaml", *arguments, code=code)
+
+    def once(self, *arguments):
+        """The trial's metrics."""
+        return json.loads(self.harness("once", *arguments, "--json").stdout)["metrics"]
+
+    def processes(self):
+        """All that this lab's commands have started, whether or not their parents are still there."""
+        found = psutil.process_iter(["environ"], ad_value=None)
+        return [p for p in found if (p.info["environ"] or {}).get("STARTED_IN_LAB") == str(self.folder)]
 
     def results(self, *arguments, name="s"):
         return json.loads(self.harness("results", name, "--format", "json", *arguments).stdout)
@@ -78,6 +122,14 @@ class Lab:
     def curve(self, run, name="loss"):
         history = self.client.get_metric_history(run.info.run_id, name)
         return sorted((point.step, point.value) for point in history)
+
+    def files(self, run):
+        """The content of each of a run's artifacts, by name."""
+        if not self.uri:
+            return contents(Path(url2pathname(run.info.artifact_uri.removeprefix("file://"))))
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(self.client.download_artifacts(run.info.run_id, "", scratch))
+            return contents(folder)
 
     def snapshot(self, name="s"):
         """Every trial's curve, having checked that each has exactly one run, finished, under its parent."""

@@ -4,6 +4,7 @@ import math
 import os
 import random
 import signal
+import subprocess
 import time
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,7 @@ import numpy as np
 from harness import Context, Metric, Params, task
 
 HERE = Path(__file__).parent
+toy = task(metrics={"loss": Metric(best="min")})
 
 
 def note(line):
@@ -67,7 +69,7 @@ def bowl(params: Bowl, ctx: Context) -> dict[str, float]:
     return {"loss": loss, "gain": params.x}
 
 
-@task(metrics={"loss": Metric(best="min")})
+@toy
 def lucky(params: Bowl, ctx: Context) -> dict[str, float]:
     """The mean over three seeds is x, while seed 0 alone ranks the configurations the other way round."""
     loss = params.x * (-3, 3, 3)[ctx.seed % 3]
@@ -76,10 +78,12 @@ def lucky(params: Bowl, ctx: Context) -> dict[str, float]:
     return {"loss": loss}
 
 
-@task(metrics={"loss": Metric(best="min")})
+@toy
 def walk(params: Bowl, ctx: Context) -> dict[str, float]:
     """A random walk on the global generators, with a checkpoint at every step."""
     start, position = ctx.restore() or (0, params.x)
+    if params.fault == "litter":
+        subprocess.Popen(["sleep", "600"])
     for step in range(start, params.steps):
         note(f"step {params.x} {ctx.seed} {step}")
         time.sleep(params.pause)
@@ -101,11 +105,11 @@ def slow_square(y, pause, fault):
     return y * y
 
 
-@task(metrics={"loss": Metric(best="min")})
+@toy
 def staged(params: Bowl, ctx: Context) -> dict[str, float]:
     return {"loss": params.x + ctx.stage(slow_square, y=params.y, pause=params.pause, fault=params.fault)}
 
 
-@task(metrics={"loss": Metric(best="min")})
+@toy
 def sloppy(params: Bowl, ctx: Context) -> dict[str, float]:
     return {"loss": np.random.default_rng().random()}

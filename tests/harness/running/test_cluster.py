@@ -9,6 +9,7 @@ import pytest
 from lab import wait_for
 from services import RayCluster, free_port
 
+pytestmark = pytest.mark.slow
 NODE = {"num_cpus": 2, "num_gpus": 1}
 
 
@@ -24,27 +25,31 @@ def lab(lab, cluster):
     return lab
 
 
-def test_gpus_are_honoured_whole_and_in_fractions(lab, cluster):
-    (lab.folder / "gpu.py").write_text("""
+GPU_TASK = """
 import os, time
-from toys import Bowl, note
-from harness import Metric, task
-@task(metrics={"loss": Metric("min")})
+from toys import HERE, Bowl, note, toy
+@toy
 def gpu(params: Bowl, ctx):
-    import ray
-    share = ray.get_runtime_context().get_assigned_resources()["GPU"]
-    note(f"gpu {share} {os.environ['CUDA_VISIBLE_DEVICES']}")
-    time.sleep(1)
-    return {"loss": os.getpid()}
-""")
-    for gpu, share, slots in [("auto", 1.0, 3), (0.5, 0.5, 6)]:
-        (lab.folder / "s.yaml").write_text(
-            f"task: gpu.py\nname: g{gpu}\nseeds: 12\nresources: {{gpu: {gpu}}}"
+    began = time.time()
+    note(f"gpu {params.label} {os.environ['CUDA_VISIBLE_DEVICES']}")
+    while (HERE / "calls.log").read_text().count(params.label) < params.k:  # until every slot is taken
+        time.sleep(0.05)
+    time.sleep(0.5)
+    return {"loss": 0, "began": began, "ended": time.time()}
+"""
+
+
+def test_gpus_are_honoured_whole_and_in_fractions(lab, cluster):
+    lab.write({"gpu.py": GPU_TASK})
+    for gpu, slots in [("auto", 3), (0.5, 6)]:
+        name = f"g{gpu}"
+        lab.harness(
+            "run", "gpu.py", f"name={name}", f"label={name}", f"k={slots}", "seeds=9", f"resources.gpu={gpu}"
         )
-        lab.run()
-        assert lab.calls("gpu")[f"{share} 0"] == 12
-        assert len({run.data.metrics["loss"] for run in lab.runs(name=f"g{gpu}")}) <= slots
-    assert "the nodes have cpu: 2, gpu: 1" in lab.run("resources.gpu=2", "name=two", code=2).stderr
+        assert lab.calls("gpu")[f"{name} 0"] == 9
+        spans = [(run.data.metrics["began"], run.data.metrics["ended"]) for run in lab.runs(name=name)]
+        assert max(sum(began <= moment < ended for began, ended in spans) for moment, _ in spans) == slots
+    assert "the nodes have cpu: 2, gpu: 1" in lab.harness("run", "gpu.py", "resources.gpu=2", code=2).stderr
 
 
 def test_a_wrong_token_or_address_is_a_clear_error(lab):

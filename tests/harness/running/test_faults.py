@@ -1,6 +1,7 @@
 """After each fault, the same command gives one finished run for each trial, as if nothing had happened."""
 
 import os
+import random
 import shutil
 import signal
 import sqlite3
@@ -9,7 +10,7 @@ import subprocess
 import psutil
 import pytest
 
-from lab import Lab, wait_for
+from lab import Lab, survivors, wait_for
 from soak import soak
 
 WALK = {"params": {"steps": 12}, "grid": {"x": [0, 1]}, "seeds": 2}
@@ -21,16 +22,6 @@ def undisturbed(tmp_path_factory, empty_database):
     lab.sweep("walk", **WALK)
     lab.run()
     return lab.snapshot()
-
-
-def gone(processes):
-    def alive(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(alive, processes))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +38,7 @@ def test_a_signalled_driver_resumes_from_checkpoints(lab, undisturbed, number, s
     children = psutil.Process(driver.pid).children(recursive=True)
     send(driver.pid, number)
     lab.finish(driver, code)
-    wait_for(lambda: gone(children), 5)
+    assert not survivors(children)
     assert [row["status"] for row in lab.results()] == ["finished", "interrupted"]
     assert "RUNNING" not in {run.info.status for run in lab.runs() + lab.runs("configuration")}
     (lab.folder / "hold").unlink()
@@ -170,5 +161,5 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(lab, undisturbed):
 
 
 def test_a_short_soak(lab):
-    found = soak(lab, kills=6, seed=1)
-    assert (found["lost"], found["duplicated"], found["wrong"]) == (0, 0, 0)
+    found = soak(lab, ["trial", "warm", "worker", "raylet", "trial"], random.Random(1))
+    assert [found[count] for count in ("lost", "duplicated", "wrong", "left running")] == [0, 0, 0, 0]

@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from harness import InputError
-from harness.records import ConfigurationRecord, Point, SweepRecord, TrialRecord
+from harness.records import FORMAT, ConfigurationRecord, Point, SweepRecord, TrialRecord
 from harness.tracking import encoding, reading
 from harness.tracking.lease import Lease, Taken
 from harness.tracking.outbox import Outbox
 from harness.tracking.store import open_store, redact
+from harness.tracking.uploads import Uploader
 from harness.tracking.writer import Writer
 
 PARAMS = {"text": "'; DROP TABLE runs; --\0é", "long": "x" * 9000, "lr": 1e-5, "list": [1, 2]}
@@ -21,10 +22,9 @@ CONFIGURATION = ConfigurationRecord("c", "a label", "task", "source", PARAMS, {}
 TRIAL = TrialRecord("c", 0, "first", started_ms=1)
 
 
-@pytest.fixture(params=["sqlite", "server"])
-def setup(request, lab):
-    lab.uri = request.getfixturevalue("server").uri if request.param == "server" else None
-    name = f"it's {request.node.name}"
+@pytest.fixture
+def setup(request, lab_of_each_store):
+    lab, name = lab_of_each_store, f"it's {request.node.name}"
     outbox = Outbox(lab.out / "outbox")
     outbox.begin(SweepRecord(name, "plan", {"loss": "min"}, {}, {}, [0], "task", {"harness.versions": "v"}))
     store = open_store(lab.out, lab.uri)
@@ -33,6 +33,7 @@ def setup(request, lab):
         writer = Writer(store, reading.Stored.read(store, store.open_experiment(name)))
         for segment in outbox.seal():
             writer.deliver(outbox, segment)
+        assert Uploader(store, outbox).deliver(True, lambda: None) is None
 
     return lab, name, outbox, store, deliver
 
@@ -96,8 +97,8 @@ def test_a_lease_has_one_holder(setup):
 
 def test_a_later_format_is_refused_not_misread():
     [(key, value)] = encoding.to_tags(TRIAL).items()
-    with pytest.raises(InputError, match="format 2"):
-        encoding.from_tags(TrialRecord, {key: value.replace('"format":1', '"format":2')})
+    with pytest.raises(InputError, match=f"format {FORMAT + 1}"):
+        encoding.from_tags(TrialRecord, {key: value.replace(f'"format":{FORMAT}', f'"format":{FORMAT + 1}')})
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import torch
 from PIL import Image
 
 from harness import Context, InputError, Metric, task
-from harness.trial.cache import StageCache
+from harness.trial.context import Scope
+from harness.trial.messages import Surroundings
 
 CALLS = []
 
@@ -21,7 +22,8 @@ def context(tmp_path):
     def make(seed=0, name="a", points=None):
         listener = [].extend if points is None else points.extend
         folder = tmp_path / name
-        return Context(seed, False, folder, folder / "checkpoint", StageCache(tmp_path / "cache"), listener)
+        surroundings = Surroundings(tmp_path / "cache", False, 1, "a processor", [str(tmp_path)] * 2)
+        return Context(surroundings, Scope(seed, folder, folder / "checkpoint", listener, list))
 
     return make
 
