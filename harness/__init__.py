@@ -9,16 +9,33 @@ TYPE_CHECKING = False  # importing `typing` for this would take longer than the 
 if TYPE_CHECKING:
     from harness.api import results, run
     from harness.errors import InputError
-    from harness.task.definition import Metric, Params, task
+    from harness.task.definition import Condition, Metric, Params, task
+    from harness.task.plugins import Plugin, Slot, plugin
     from harness.trial.context import Context
 
-__all__ = ["Context", "InputError", "Metric", "Params", "results", "run", "task"]
+__all__ = [
+    "Condition",
+    "Context",
+    "InputError",
+    "Metric",
+    "Params",
+    "Plugin",
+    "Slot",
+    "plugin",
+    "results",
+    "run",
+    "task",
+]
 
 _HOMES = {
+    "Condition": "task.definition",
     "Context": "trial.context",
     "InputError": "errors",
     "Metric": "task.definition",
     "Params": "task.definition",
+    "Plugin": "task.plugins",
+    "Slot": "task.plugins",
+    "plugin": "task.plugins",
     "results": "api",
     "run": "api",
     "task": "task.definition",

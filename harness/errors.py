@@ -1,6 +1,7 @@
 """The errors that users are meant to see, and the wording of "no such name"."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from reprlib import Repr
 
@@ -15,6 +16,15 @@ class InputError(ValueError):
 
 class Failure(Exception):
     """Work that had begun can't go on. The command prints the message and exits with 3."""
+
+
+@contextmanager
+def errors_about(place: object) -> Iterator[None]:
+    """Put a file or a key in front of the message of any bad input."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:

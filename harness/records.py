@@ -55,6 +55,8 @@ class TrialRecord:
     folders: list[str] = field(default_factory=list)  # the task's and the current one, which reads move with
     replaces: str = ""  # an attempt whose result had gone stale
     kept: list[str] = field(default_factory=list)  # the changes that --keep-results has accepted since
+    files: int = 0  # how many it left
+    reused_from: str = ""  # the sweep that ran it, if that was another
 
     def __post_init__(self) -> None:
         self.reads = [Read(*read) for read in self.reads]
@@ -80,7 +82,7 @@ class ConfigurationRecord:
     label: str
     task: str
     source: str
-    params: dict[str, Any]  # every parameter
+    params: dict[str, Any]  # every parameter that reaches it
     given: dict[str, Any]  # the ones that were set, as they were set
     plan: str = ""  # the last version of the sweep that included it
     cell: str = ""  # the grid cell whose search proposed it
@@ -96,14 +98,32 @@ class ConfigurationRecord:
     identity: str = ""  # a hash of the parameters and their files, which every version of the code shares
     inputs: dict[str, str] = field(default_factory=dict)  # the hash of each of those files
     setup: str = ""  # the resources and the hardware that its times are from
+    plugins: dict[str, str] = field(default_factory=dict)  # the hash of each one's code, by its name
+    phase: Literal["", "chooses", "reports", "both"] = ""  # in a sweep with `then`
+    own_seeds: list[int] = field(default_factory=list)  # where `then` gave it others than the sweep's
+    pool_size: int = 1  # how many configurations it is judged together with, itself included
+
+    def posed(self, names: Iterable[str]) -> str:
+        """The same for configurations that agree on these parameters. A file stands for its content."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, list):
+                return [plain(item) for item in value]
+            if isinstance(value, dict):
+                return {key: plain(item) for key, item in value.items()}
+            if isinstance(value, float) and value.is_integer():
+                return int(value)
+            return self.inputs.get(value, value) if isinstance(value, str) else value
+
+        return json.dumps([plain(self.params.get(name)) for name in names], sort_keys=True)
 
 
-class Version(NamedTuple):
+class SweepVersion(NamedTuple):
     """One state of a sweep: what it asked for, on which code and files."""
 
     plan: str  # the name that its configurations carry
     asked: str  # a hash of what the sweep file and the command line asked for
-    source: str
+    sources: list[str]  # the hashes of the task's code and its plug-ins'
     complete: bool
 
 
@@ -122,11 +142,16 @@ class SweepRecord:
     complete: bool = False
     table: dict[str, Any] = field(default_factory=dict)  # the sweep file's layout for a paper
     setup: str = ""  # the resources and the hardware that times count for
-    versions: list[Version] = field(default_factory=list)  # the latest ones, this one last
+    versions: list[SweepVersion] = field(default_factory=list)  # the latest ones, this one last
     sources: dict[str, dict[str, str]] = field(default_factory=dict)  # the hash of each file in their sources
+    conditions: list[str] = field(default_factory=list)  # fixed and pooled ones too
+    pool: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.versions = [Version(*version) for version in self.versions]
+        self.versions = [SweepVersion(*version) for version in self.versions]
+
+    def seeds_of(self, record: ConfigurationRecord) -> list[int]:
+        return record.own_seeds or self.seeds
 
     def completed(self) -> "SweepRecord":
         *earlier, this = self.versions

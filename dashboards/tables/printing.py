@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from dashboards.tables import formats
 from dashboards.tables.layout import arrange
-from harness.errors import InputError
+from harness.errors import InputError, errors_about
 from harness.results.standings import Standings
 from harness.results.tables import terminal_table, to_json
-from harness.sweep.loading import blaming
 from harness.sweep.schema import Layout
+from harness.task.parameters import validated
 
 WRITERS = {
     "table": formats.plain,
@@ -31,6 +31,6 @@ def render(standings: Standings, form: str, chosen: Mapping[str, str], paper: bo
         paper = form in ("markdown", "latex") and not {"rows", "columns"} & chosen.keys()
     if not (chosen or paper) and form in ("table", "csv"):
         return terminal_table(standings) if form == "table" else formats.flat_csv(standings)
-    with blaming("the table"):
-        layout = Layout.model_validate({**(standings.sweep.table if paper else {}), **chosen})
+    with errors_about("the table"):
+        layout = validated(Layout, {**(standings.sweep.table if paper else {}), **chosen})
     return WRITERS[form](arrange(standings, layout))

@@ -34,29 +34,16 @@ def listing(
 
 
 def _describe(reference: str) -> str:
-    import inspect
-
-    from pydantic_core import to_jsonable_python
-
-    from harness.records import text
     from harness.results.tables import aligned
+    from harness.task import description
     from harness.task.loading import load_task
-    from harness.task.parameters import accepts
 
     task = load_task(reference, Path.cwd()).task
-    rows = [["parameter", "default", "values", "description"]]
-    for name, field in task.params.model_fields.items():
-        if field.is_required() or field.default_factory_takes_validated_data:
-            default = "(required)" if field.is_required() else "(depends)"
-        else:
-            default = field.get_default(call_default_factory=True)
-        kinds = (
-            "null" if k is type(None) else getattr(k, "__name__", str(k)) for k in accepts(task.params, name)
-        )
-        shown = text(to_jsonable_python(default, fallback=repr))
-        rows.append([name, shown, "|".join(sorted(kinds)), field.description or ""])
-    metrics = ", ".join(
-        f"{name} ({', '.join(filter(None, [m.best, m.unit]))})" for name, m in task.metrics.items()
-    )
-    summary = (inspect.getdoc(task.function) or "").partition("\n")[0]
-    return f"{reference}: {summary}\n\n{aligned(rows)}\n\nmetrics: {metrics}"
+    plugins = description.installed_plugins(task)
+    parts = [f"{reference}: {description.summary_of(task.function)}"]
+    if plugins:
+        rows = [[f"{slot}={found.name}", description.summary_of(found.function)] for slot, found in plugins]
+        parts.append(aligned([["plug-in", "description"], *rows]))
+    for title, parameters in description.parameter_groups(task, plugins).items():
+        parts.append(f"{title}:\n{aligned([description.HEADING, *parameters])}")
+    return "\n\n".join([*parts, f"metrics: {description.metrics_of(task)}"])

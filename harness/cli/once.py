@@ -24,6 +24,7 @@ def once(
 ) -> None:
     """Run one trial, without Ray or MLflow. Its outputs go straight into OUT."""
     from harness.results.tables import to_json
+    from harness.sweep.overrides import single_values
     from harness.task.loading import load_task
     from harness.trial import single
     from harness.trial.messages import Setting
@@ -47,7 +48,9 @@ def once(
         if configuration and configuration.source != loaded.source:
             print("note: the task's code has changed since that run", file=sys.stderr)
         seed = seed if seed is not None else trial.seed if trial else 0
-        job = single.job_for(loaded, given | single.settings(loaded, arguments), seed, out.absolute())
+        job = single.job_for(
+            loaded, given | single_values(loaded.task.params, arguments), seed, out.absolute()
+        )
         setting = Setting(loaded.program, Path.cwd(), threads, gpu=True)
         ended = single.run_single(setting, job, out.absolute(), early)
     result = ended.result

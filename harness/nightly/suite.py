@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import Field
 
-from harness.errors import InputError
-from harness.sweep.loading import blaming, read_document, sweep_from
+from harness.errors import InputError, errors_about
+from harness.sweep.loading import read_document, sweep_from
 from harness.sweep.plan import Plan
 from harness.sweep.schema import Section, Text
 from harness.task.identity import digest
-from harness.task.parameters import resolve
+from harness.task.parameters import flat_values, resolve, validated
 
 
 class _Listing(Section):
@@ -48,8 +48,8 @@ def experiment_name(suite: str, sweep: str | None = None) -> str:
 def load_suite(file: str, arguments: Sequence[str], out: Path, night: str) -> Suite:
     document, base = read_document(file)
     if "sweeps" in document:
-        with blaming(file):
-            listing = _Listing.model_validate(document)
+        with errors_about(file):
+            listing = validated(_Listing, document)
             if arguments:
                 raise InputError(f"a suite of several sweeps takes no overrides, got {arguments[0]!r}")
         loaded = [sweep_from(file, entry, base, ()) for entry in listing.sweeps]
@@ -58,7 +58,7 @@ def load_suite(file: str, arguments: Sequence[str], out: Path, night: str) -> Su
         loaded = [sweep_from(file, document, base, arguments)]
         name = loaded[0][0].name
     plans, cases = [], []
-    with blaming(file):
+    with errors_about(file):
         if len({sweep.name for sweep, _ in loaded}) < len(loaded):
             raise InputError(f"each sweep needs a name of its own, got {[sweep.name for sweep, _ in loaded]}")
         for sweep, task in loaded:
@@ -74,10 +74,10 @@ def load_suite(file: str, arguments: Sequence[str], out: Path, night: str) -> Su
 
 
 def _case(plan: Plan, sweep: str, given: dict[str, Any]) -> Case:
-    record, params = plan.configuration(given), resolve(plan.loaded.task, given)
-    asked = {name: getattr(params, name) for name in given}
+    record, values = plan.configuration(given), flat_values(resolve(plan.loaded.task, given), given)
+    asked = {name: values.get(name, given[name]) for name in given}
     # Inputs go by their place within the suite's inputs, so a suite can be moved, and its data edited.
     root = os.path.commonpath([path.parent for path in plan.inputs]) if plan.inputs else "/"
     key = digest([sweep, asked], lambda path: os.path.relpath(path, root))[:16]
-    data = digest([asked, {name: value for name, value in params if isinstance(value, Path)}])
+    data = digest([asked, {name: value for name, value in values.items() if isinstance(value, Path)}])
     return Case(key, f"{sweep}: {record.label}" if plan.swept else sweep, plan, given, record.key, data)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from harness.records import Point, TrialRecord, now_ms
 from harness.running.messages import Place
-from harness.search.ledger import Ledger
+from harness.search.agenda import Turn
 from harness.sweep.plan import Plan
+from harness.tracking.other_sweeps import count_files
 from harness.tracking.outbox import Outbox
 from harness.trial import artifacts
 from harness.trial.messages import Job, Result, Update
@@ -19,7 +20,7 @@ ERROR_LENGTH = 4000
 
 @dataclass(eq=False)
 class Attempt:
-    ledger: Ledger
+    turn: Turn
     record: TrialRecord
     job: Job
     started: bool = False
@@ -28,16 +29,16 @@ class Attempt:
     last: dict[str, Point] = field(default_factory=dict)
 
     @classmethod
-    def new(cls, plan: Plan, ledger: Ledger, seed: int, work: Path, cache: Path, pruning: str) -> "Attempt":
-        configuration = ledger.record
+    def new(cls, plan: Plan, turn: Turn, work: Path, cache: Path) -> "Attempt":
+        configuration, seed = turn.ledger.record, turn.seed
         record = TrialRecord(
             configuration.key,
             seed,
             uuid.uuid4().hex,
             now_ms(),
-            pruning=pruning,
+            pruning=turn.contender.rules,
             resources=plan.resources,
-            replaces=ledger.stale.get(seed, ""),
+            replaces=turn.ledger.stale.get(seed, ""),
         )
         job = Job(
             configuration.given,
@@ -46,10 +47,10 @@ class Attempt:
             plan.loaded.data | {Path(path): found for path, found in configuration.inputs.items()},
             work / f"{configuration.key}-{seed}",
             cache,
-            plan.sweep.prune,
+            plan.sweep.prune if turn.contender.can_be_pruned else None,
             plan.sweep.timeout,
         )
-        return cls(ledger, record, job)
+        return cls(turn, record, job)
 
     def start(self) -> None:
         self.started, self.record.started_ms = True, now_ms()
@@ -65,15 +66,28 @@ class Attempt:
         if update.rung:
             self.record.rungs.append(update.rung)
             self.waiting = True
+            self.turn.contender.arrive(self.record)
         if update.result is None and (update.points or not self.published):
             self.publish(update.points)
 
     def publish(self, points: list[Point]) -> None:
-        self.ledger.publish_trial(self.record, points)
+        self.turn.ledger.publish_trial(self.record, points)
         self.published = True
 
-    def interrupt(self) -> None:
-        if self.published:
+    def answer(self, give_way: bool) -> bool | None:
+        """Whether to carry on, if it waits at a rung and that is decided or it must `give_way`."""
+        if not self.waiting or (self.verdict is None and not give_way):
+            return None
+        self.waiting = False
+        return bool(self.verdict)
+
+    @property
+    def verdict(self) -> bool | None:
+        return self.turn.contender.may_go_on(self.record)
+
+    def interrupt(self, for_good: bool = False) -> None:
+        """One that will be tried again at once needs no run of its own, unless it has one."""
+        if self.published or (for_good and self.started):
             self.record.outcome, self.record.ended_ms = "interrupted", now_ms()
             self.publish([])
 
@@ -88,6 +102,7 @@ class Attempt:
             metrics=result.metrics,
             curves={name: last.step for name, last in self.last.items() if not name.startswith("system/")},
             pictures=sorted(path.stem for path in target.glob("*.png") if path.is_file()),
+            files=count_files(target),
             stopped=stopped,
             error=result.error[-ERROR_LENGTH:],
             device=result.device,
@@ -96,8 +111,8 @@ class Attempt:
             reads=result.reads,
             folders=result.folders if result.reads else [],
         )
-        self.ledger.done[self.record.seed] = self.record
         self.publish(points + self._final_points())
+        self.turn.contender.ended(self.record)
 
     def _final_points(self) -> list[Point]:
         """MLflow shows a curve's last point, so a result that differs from it goes one step further."""

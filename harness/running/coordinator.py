@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from harness.records import Point, now_ms
+from harness.records import Point
 from harness.running.attempts import Attempt
 from harness.running.messages import Message, Place, Started
 from harness.running.tally import HOPELESS, SUSPECT, Tally
 from harness.search.agenda import Agenda
-from harness.search.ledger import Ledger
+from harness.search.contender import Contender
 from harness.sweep.plan import Plan
 from harness.tracking.outbox import Outbox
 from harness.trial.messages import Job, Lost, Result, Update
@@ -22,7 +22,7 @@ class Coordinator:
     def __init__(self, plan: Plan, agenda: Agenda, outbox: Outbox, work: Path, cache: Path) -> None:
         self._plan, self._agenda, self._outbox, self._work, self._cache = plan, agenda, outbox, work, cache
         self.running: dict[str, Attempt] = {}
-        self._siblings: dict[str, list[Attempt]] = defaultdict(list)  # by configuration
+        self._siblings: dict[str, list[Attempt]] = defaultdict(list)  # by contender
         self._parked: dict[Attempt, Result] = {}
         self._losses: Counter[str] = Counter()
         self.tally = Tally()
@@ -33,11 +33,11 @@ class Coordinator:
 
     def offer(self) -> tuple[str, Job] | None:
         """The next trial to run, by the name of its attempt."""
-        if not (item := self._agenda.take()):
+        if not (turn := self._agenda.take()):
             return None
-        attempt = Attempt.new(self._plan, *item, self._work, self._cache, self._agenda.pruning)
+        attempt = Attempt.new(self._plan, turn, self._work, self._cache)
         self.running[attempt.record.attempt] = attempt
-        self._siblings[attempt.record.configuration].append(attempt)
+        self._siblings[turn.contender.key].append(attempt)
         return attempt.record.attempt, attempt.job
 
     def receive(self, name: str, message: Message) -> Answers:
@@ -50,7 +50,7 @@ class Coordinator:
             self._lose(attempt, message)
         else:
             self._update(attempt, message)
-        return self._settle(attempt.ledger) if attempt.ledger.climb else {}
+        return self._settle(attempt.turn.contender) if attempt.job.prune else {}
 
     def _lose(self, attempt: Attempt, lost: Lost) -> None:
         record = attempt.record
@@ -63,48 +63,36 @@ class Coordinator:
             self._end(attempt, Result("failed", error=error), [])
 
     def _update(self, attempt: Attempt, update: Update) -> None:
-        record, climb = attempt.record, attempt.ledger.climb
         attempt.take(update)
-        if climb and update.rung and math.isfinite(update.rung[1]):
-            climb.arrive(record.seed, len(record.rungs) - 1, *update.rung)
-            self.tally.reached_a_rung = True
+        self.tally.hear(attempt.record, update)
         if update.result:
-            del self.running[record.attempt]
-            self.tally.busy_s += (now_ms() - record.started_ms) / 1000
+            del self.running[attempt.record.attempt]
             if update.result.outcome == "pruned":
                 attempt.publish(update.points)
                 self._parked[attempt] = update.result
             else:
                 self._end(attempt, update.result, update.points)
 
-    def _settle(self, ledger: Ledger) -> Answers:
+    def _settle(self, contender: Contender) -> Answers:
         """Answer the seeds that wait at a rung, and end or requeue those that were stopped at one.
 
         A seed waits for siblings that are computing. If one has no worker yet, waiting could be for ever,
-        so the seed gives up its own. Should its configuration pass, it starts again from its checkpoint.
+        so the seed gives up its own. Should its contender pass, it starts again from its checkpoint.
         """
-        while attempt := self._decided(ledger):
+        while attempt := self._decided(contender):
             self._unpark(attempt)
-        siblings = self._siblings.get(ledger.record.key, [])
-        unstarted = len(ledger.missing) > sum(attempt.started for attempt in siblings)
-        answers = {}
-        for attempt in siblings:
-            if attempt.waiting and ((verdict := self._verdict(attempt)) is not None or unstarted):
-                attempt.waiting = False
-                answers[attempt.record.attempt] = bool(verdict)
-        return answers
+        siblings = self._siblings.get(contender.key, [])
+        unstarted = contender.missing > sum(attempt.started for attempt in siblings)
+        answers = {attempt.record.attempt: attempt.answer(give_way=unstarted) for attempt in siblings}
+        return {name: answer for name, answer in answers.items() if answer is not None}
 
-    def _decided(self, ledger: Ledger) -> Attempt | None:
-        parked = (attempt for attempt in self._siblings.get(ledger.record.key, ()) if attempt in self._parked)
-        return next((attempt for attempt in parked if self._verdict(attempt) is not None), None)
-
-    def _verdict(self, attempt: Attempt) -> bool | None:
-        climb, rungs = attempt.ledger.climb, attempt.record.rungs
-        return climb.verdict(len(rungs) - 1) if climb and math.isfinite(rungs[-1][1]) else False
+    def _decided(self, contender: Contender) -> Attempt | None:
+        parked = (attempt for attempt in self._siblings.get(contender.key, ()) if attempt in self._parked)
+        return next((attempt for attempt in parked if attempt.verdict is not None), None)
 
     def _unpark(self, attempt: Attempt) -> None:
         result, value = self._parked.pop(attempt), attempt.record.rungs[-1][1]
-        if self._verdict(attempt):
+        if attempt.verdict:
             self._again(attempt)
             return
         metrics = {self._plan.objectives[0]: value, **result.metrics}
@@ -112,31 +100,26 @@ class Coordinator:
         self._end(attempt, result, [], stopped=True)
 
     def _again(self, attempt: Attempt) -> None:
-        self._siblings[attempt.record.configuration].remove(attempt)
-        self._agenda.put_back(attempt.ledger, attempt.record.seed)
+        self._siblings[attempt.turn.contender.key].remove(attempt)
+        self._agenda.put_back(attempt.turn)
         attempt.interrupt()
 
     def _end(self, attempt: Attempt, result: Result, points: list[Point], stopped: bool = False) -> None:
-        ledger = attempt.ledger
-        self._siblings[ledger.record.key].remove(attempt)
+        contender, ledger, _ = attempt.turn
+        self._siblings[contender.key].remove(attempt)
         attempt.end(result, points, self._outbox, stopped)
         self.tally.add(ledger.record, attempt.record, result.notes)
         if not self._agenda.reused and self.tally.like_failures == SUSPECT:
             self._agenda.probe(HOPELESS)
-        if ledger.climb and result.outcome != "pruned":
-            ledger.climb.exempt = True
-        if ledger.complete:
-            del self._siblings[ledger.record.key]
-            self._agenda.finish(ledger)
+        if not contender.missing:
+            del self._siblings[contender.key]
+            self._agenda.finish(contender)
 
     def close(self) -> None:
         """Leave nothing recorded as running."""
         for attempt in [*self.running.values(), *self._parked]:
-            attempt.published |= attempt.started
-            attempt.interrupt()
-        for ledger in self._agenda.open.values():
-            if ledger.record.changed_ms:
-                ledger.publish("interrupted")
+            attempt.interrupt(for_good=True)
+        self._agenda.interrupt()
 
     def trials_left(self) -> int:
         return self._agenda.trials_left() + len(self.running) + len(self._parked)

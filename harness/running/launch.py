@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from harness.errors import InputError
+from harness.errors import InputError, errors_about
 from harness.records import ConfigurationRecord, SweepRecord
 from harness.running.coordinator import Coordinator
 from harness.running.progress import progress
 from harness.search.agenda import Agenda
-from harness.search.reuse import Stock
-from harness.sweep.loading import blaming
+from harness.search.reuse import Stock, others_for
 from harness.sweep.plan import Plan
 from harness.tracking.outbox import Batch
 from harness.tracking.provenance import provenance
@@ -75,13 +74,14 @@ def launch(
         work = out / "work" / outbox.folder.name
         with ExitStack() as stack:
             ray = _Ray(plan, address, outbox.folder, stack)
-            stock = Stock(plan, Batch() if plan.salt else tracker.known, ray.hardware(), keep)
+            others = None if tracker.problem else others_for(plan, out, uri)
+            stock = Stock(plan, Batch() if plan.salt else tracker.known, ray.hardware(), keep, others)
             outbox.begin(sweep := stock.sweep(origin))
             agenda = Agenda(plan, sweep, stock, outbox)
             coordinator = Coordinator(plan, agenda, outbox, work, cache or out / "cache")
             has_work = agenda.has_next()
             _say(f"{sweep.name}: {agenda.trials_left()} trials to run, {agenda.reused} done already")
-            for note in stock.notes():
+            for note in [*(f"note: {note}" for note in plan.notes()), *stock.notes()]:
                 _say(note)
             try:
                 if has_work:
@@ -126,7 +126,7 @@ class _Ray:
         scratch = self._stack.enter_context(connect(self._address))
         from harness.running.ray_tune import nodes
 
-        with blaming(self._plan.file):
+        with errors_about(self._plan.file):
             return scratch, nodes.request_for(self._plan.sweep.resources)
 
     def hardware(self) -> str:

@@ -21,7 +21,8 @@ class Progress:
         self._sweep, self._agenda, self._coordinator, self._live = sweep, agenda, coordinator, live
         self._began = time.monotonic()
         self._due = self._began + (0 if live.console.is_terminal else 5)
-        self._best: ConfigurationRecord | None = None
+        self._leaders: dict[tuple[str, str], ConfigurationRecord] = {}  # of each phase and condition
+        self._best: ConfigurationRecord | None = None  # where a result has last come in
         self._compared = 0
 
     def update(self, tracking_down: bool) -> None:
@@ -44,14 +45,22 @@ class Progress:
         parts.append(f"{len(self._coordinator.running)} running")
         if outcomes:
             parts.append(f"about {timedelta(seconds=round(self._time_left(left)))} left")
-        for record in itertools.islice(self._agenda.complete.values(), self._compared, None):
-            if record.outcome == "finished" and self._sweep.objectives.keys() <= record.metrics.keys():
-                self._best = min(self._best or record, record, key=lambda r: costs(r, self._sweep.objectives))
-        self._compared = len(self._agenda.complete)
+        self._update_leaders()
         if self._best:
             name = next(iter(self._sweep.objectives))
             parts.append(f"best {name} {self._best.metrics[name]['mean']:.5g} ({self._best.label})")
         return " | ".join(parts)
+
+    def _update_leaders(self) -> None:
+        sweep, results = self._sweep, self._agenda.results
+        for record in itertools.islice(results.values(), self._compared, None):
+            if record.outcome == "finished" and sweep.objectives.keys() <= record.metrics.keys():
+                place = record.phase, record.posed(sweep.conditions)
+                rivals = [self._leaders.get(place, record), record]
+                self._best = self._leaders[place] = min(
+                    rivals, key=lambda each: costs(each, sweep.objectives)
+                )
+        self._compared = len(results)
 
     def _time_left(self, left: int) -> float:
         """From the mean time of a trial, less what those under way have used of theirs."""

@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from harness.records import ConfigurationRecord, Read, TrialRecord
+from harness.records import ConfigurationRecord, Read, TrialRecord, now_ms
+from harness.trial.messages import Update
 from harness.trial.reads import ABSENT, UNSTEADY
 
 # Like failures, with no other outcome, before trying elsewhere in the grid and before giving up.
@@ -19,6 +20,11 @@ class Tally:
     busy_s: float = 0.0
     reached_a_rung: bool = False
     _found: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # in each file, as hashes
+
+    def hear(self, trial: TrialRecord, update: Update) -> None:
+        self.reached_a_rung |= update.rung is not None
+        if update.result:
+            self.busy_s += (now_ms() - trial.started_ms) / 1000
 
     def add(self, configuration: ConfigurationRecord, trial: TrialRecord, notes: list[str]) -> None:
         self.outcomes[trial.outcome] += 1

@@ -1,8 +1,9 @@
-"""Optuna's search within one grid cell. The only module that imports Optuna."""
+"""Optuna's search at one point of the grid. The only module that imports Optuna."""
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import optuna
@@ -12,7 +13,8 @@ from optuna.trial import TrialState
 from harness.errors import InputError
 from harness.records import ConfigurationRecord
 from harness.results.ranking import costs
-from harness.sweep.plan import Cell, Plan
+from harness.sweep.grid import GridPoint
+from harness.sweep.plan import Plan
 from harness.sweep.schema import Dimension
 from harness.task.identity import digest
 
@@ -36,19 +38,21 @@ def _distribution(dimension: Dimension, whole: bool) -> BaseDistribution:
 
 
 class Search:
-    """Proposes up to `budget` distinct configurations, counting those of earlier runs."""
+    """Proposes up to `budget` distinct settings, counting those of earlier runs.
 
-    def __init__(self, plan: Plan, cell: Cell, known: Iterable[ConfigurationRecord]) -> None:
-        self._plan, self._cell = plan, cell
-        self._space = {
-            name: _distribution(axis, name in plan.whole) for name, axis in plan.sweep.search.items()
-        }
+    A proposal is a configuration for each grid point of `pool`.
+    """
+
+    def __init__(self, plan: Plan, pool: Sequence[GridPoint], known: Iterable[ConfigurationRecord]) -> None:
+        self._plan, self.pool, self.group = plan, pool, pool[0].group
+        self._axes = {name: plan.sweep.search[name] for name in pool[0].searched}
+        self._space = {name: _distribution(axis, name in plan.whole) for name, axis in self._axes.items()}
         self._objectives = {name: plan.loaded.task.metrics[name].best for name in plan.objectives}
         inside = [(record, point) for record in known if (point := self._point_of(record))]
         self._earlier = sorted(inside, key=lambda pair: pair[0].number)
         self._number = 1 + max((record.number for record, _ in inside), default=0)
         # Seeded by how far the search has come, so that a continued one doesn't start over.
-        seed = int(digest([cell.name, self._number])[:8], 16)
+        seed = int(digest([pool[0].name, self._number])[:8], 16)
         self._random = optuna.samplers.RandomSampler(seed)
         tpe = optuna.samplers.TPESampler(
             seed=seed,
@@ -67,7 +71,7 @@ class Search:
     def _point_of(self, record: ConfigurationRecord) -> dict[str, Any] | None:
         """Where an earlier configuration lies, if it is still inside the space."""
         point: dict[str, Any] = {}
-        for name, axis in self._plan.sweep.search.items():
+        for name, axis in self._axes.items():
             value, distribution = record.given.get(name), self._space[name]
             if axis.choices and value in axis.choices:
                 point[name] = axis.choices.index(value)
@@ -77,26 +81,28 @@ class Search:
                 return None
         return point
 
-    def _configuration(self, point: dict[str, Any]) -> ConfigurationRecord | None:
+    def _unseen(self, point: dict[str, Any]) -> list[ConfigurationRecord]:
+        """Its configurations, unless they have been proposed before or the task refuses them."""
         values = {}
-        for name, axis in self._plan.sweep.search.items():
+        for name, axis in self._axes.items():
             # Steps of 0.1 come out of Optuna as 0.30000000000000004.
             tidy = float(f"{point[name]:.12g}") if axis.step and name not in self._plan.whole else point[name]
             values[name] = axis.choices[point[name]] if axis.choices else tidy
         try:
-            return self._plan.configuration(self._cell.given | values)
-        except InputError:  # a combination that the task refuses
-            return None
+            records = [self._plan.configuration(member.given | values) for member in self.pool]
+        except InputError:
+            return []
+        return [] if records[0].identity in self._seen else records
 
-    def earlier(self) -> list[ConfigurationRecord]:
-        """The configurations that earlier runs proposed. Tell their results like any other."""
-        records = []
+    def earlier(self) -> list[list[ConfigurationRecord]]:
+        """What earlier runs proposed. Tell their results like any other."""
+        proposals = []
         for stored, point in self._earlier:
-            if self.left and (record := self._configuration(point)) and record.identity not in self._seen:
-                records.append(self._adopt(record, self._ask_for(point), stored.number))
-        return records
+            if self.left and (records := self._unseen(point)):
+                proposals.append(self._adopt(records, self._ask_for(point), stored.number))
+        return proposals
 
-    def propose(self) -> ConfigurationRecord | None:
+    def propose(self) -> list[ConfigurationRecord]:
         for attempt in range(REPEATS + DRAWS if self.left else 0):
             if attempt < REPEATS:
                 trial = self._study.ask(self._space)
@@ -105,30 +111,31 @@ class Search:
                 frozen = self._study.get_trials(deepcopy=False)[-1]
                 draw = self._random.sample_independent
                 point = {name: draw(self._study, frozen, name, axis) for name, axis in self._space.items()}
-            record = self._configuration(point)
-            if record and record.identity not in self._seen:
+            if records := self._unseen(point):
                 self._number += 1
                 return self._adopt(
-                    record, trial if attempt < REPEATS else self._ask_for(point), self._number - 1
+                    records, trial if attempt < REPEATS else self._ask_for(point), self._number - 1
                 )
             if attempt < REPEATS:
                 self._study.tell(trial, state=TrialState.FAIL)
         self.left = 0
-        return None
+        return []
 
     def _ask_for(self, point: dict[str, Any]) -> optuna.Trial:
         self._study.enqueue_trial(point)
         return self._study.ask(self._space)
 
-    def _adopt(self, record: ConfigurationRecord, trial: optuna.Trial, number: int) -> ConfigurationRecord:
-        self._seen.add(record.identity)
-        self._asked[record.identity] = trial
+    def _adopt(
+        self, records: list[ConfigurationRecord], trial: optuna.Trial, number: int
+    ) -> list[ConfigurationRecord]:
+        self._seen.add(records[0].identity)
+        self._asked[records[0].identity] = trial
         self.left -= 1
-        record.cell, record.number = self._cell.key, number
-        return record
+        placed = zip(records, self.pool, strict=True)
+        return [replace(record, cell=member.key, number=number) for record, member in placed]
 
     def tell(self, record: ConfigurationRecord) -> None:
-        """Once for each configuration, with its mean over all seeds. A diverged or failed one is worst."""
+        """Once for each proposal, with its mean over all seeds. A diverged or failed one is worst."""
         trial = self._asked.pop(record.identity)
         if record.outcome == "finished":
             self._study.tell(trial, list(costs(record, self._objectives)))

@@ -3,19 +3,19 @@
 import itertools
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from harness.records import ConfigurationRecord, SweepRecord, TrialRecord, Version
-from harness.sweep.plan import Cell, Plan
+from harness.records import ConfigurationRecord, SweepRecord, TrialRecord
+from harness.search.versions import History, differing
+from harness.sweep.grid import GridPoint
+from harness.sweep.plan import Plan
 from harness.task.definition import is_cost
-from harness.task.identity import digest
+from harness.tracking.other_sweeps import Finished, OtherSweeps
 from harness.tracking.outbox import Batch
 from harness.trial.reads import Files
 
-MOST_VERSIONS = 30  # that a sweep's record lists
 UNRECORDED = "the harness (release 0.2.0 did not record which files a trial read)"
 
 
@@ -28,10 +28,11 @@ class Claim:
     trials: list[TrialRecord] = field(default_factory=list)  # that hold
     stale: dict[int, str] = field(default_factory=dict)  # by seed, the attempts to replace
     amended: list[TrialRecord] = field(default_factory=list)  # by --keep-results
+    elsewhere: list[Finished] = field(default_factory=list)  # other seeds, which other sweeps have
 
 
 @dataclass
-class Tally:
+class Causes:
     trials: int = 0
     causes: Counter[str] = field(default_factory=Counter)
 
@@ -50,46 +51,40 @@ class Stock:
     `hardware` is what trials will run on, or empty if that isn't known.
     """
 
-    def __init__(self, plan: Plan, known: Batch, hardware: str, keep: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, known: Batch, hardware: str, keep: bool = False, others: OtherSweeps | None = None
+    ) -> None:
+        self._others = others
         self._plan, self._known, self._hardware, self._keep = plan, known, hardware, keep
         self._files = Files([str(plan.loaded.program.root), str(Path.cwd())])
         self._timed = any(is_cost(name, plan.loaded.task.metrics) for name in plan.objectives)
-        self._versions = _versions_of(known)
-        self._sources = (known.sweep.sources if known.sweep else {}) | {plan.loaded.source: plan.loaded.files}
+        self._history = History(plan, known)
         self._results: dict[str, list[TrialRecord]] = defaultdict(list)
         for trial in known.trials.values():
             if trial.is_result or trial.stopped:
                 self._results[trial.configuration].append(trial)
-        age = {version.plan: number for number, version in enumerate(self._versions)}
+        age = {version.plan: number for number, version in enumerate(self._history.versions)}
         latest_first = sorted(
             known.configurations.values(), key=lambda r: (age.get(r.plan, -1), r.changed_ms), reverse=True
         )
         self._order = {record.key: place for place, record in enumerate(latest_first)}
-        self._alike: dict[str, list[ConfigurationRecord]] = defaultdict(list)
+        self._alike: dict[tuple[str, bool], list[ConfigurationRecord]] = defaultdict(list)
         for record in latest_first:
-            for name in {record.identity, _spelling(record.params)}:
+            for name in _names_of(record):
                 self._alike[name].append(record)
-        self._keys: dict[str, str] = {}  # by identity, of those claimed
+        self._keys: dict[str, str] = {}  # of those claimed, by the key that they were asked with
         self._claimed: set[str] = set()
         self._counted: set[str] = set()
-        self.stale, self.kept = Tally(), Tally()
+        self.stale, self.kept = Causes(), Causes()
 
     def sweep(self, provenance: dict[str, str]) -> SweepRecord:
         """This run's record: a new version if it asks for something else, or results have gone stale."""
-        plan, versions = self._plan, self._versions
-        last = versions[-1] if versions else None
-        if last and last.asked == plan.key and (self._keep or not self._has_gone_stale(last.plan)):
-            name, versions = last.plan, versions[:-1]
-        else:
-            name = digest([plan.key, last.plan]) if last else plan.key
-        versions = [*versions, Version(name, plan.key, plan.loaded.source, False)][-MOST_VERSIONS:]
-        return replace(
-            plan.record(provenance),
-            plan=name,
-            setup=f"{plan.resources} on {self._hardware}" if self._hardware else "",
-            versions=versions,
-            sources={v.source: self._sources[v.source] for v in versions if v.source in self._sources},
+        plan, latest = self._plan, self._history.latest
+        continues = (
+            latest and latest.asked == plan.key and (self._keep or not self._has_gone_stale(latest.plan))
         )
+        setup = f"{plan.resources} on {self._hardware}" if self._hardware else ""
+        return self._history.extended(replace(plan.record(provenance), setup=setup), bool(continues))
 
     def notes(self) -> list[str]:
         notes = []
@@ -100,43 +95,59 @@ class Stock:
             notes.append(f"{self.kept.trials} stored trials are kept. Accepted as harmless: {self.kept}.")
         return notes
 
-    def proposed_in(self, cell: Cell) -> list[ConfigurationRecord]:
-        """The earlier points of a cell's search that still hold."""
-        found = []
+    def proposed_in(self, point: GridPoint) -> list[ConfigurationRecord]:
+        """The earlier proposals of a grid point's search that still hold."""
+        found, latest = [], self._history.latest
         for stored in self._known.configurations.values():
             given = stored.given
-            if stored.cell and (stored.cell == cell.key or given | cell.given == given):
-                edits = self._code_edits(stored) or ([] if stored.cell == cell.key else ["an input file"])
-                if self._holds(stored, edits) or (self._keep and self._is_keepable(stored)):
+            if stored.cell and (stored.cell == point.key or given | point.given == given):
+                edits = self._code_edits(stored) or ([] if stored.cell == point.key else ["an input file"])
+                if self._holds(stored, edits) or self._may_keep(stored):
                     found.append(stored)
-                elif self._versions and stored.plan == self._versions[-1].plan and edits != ["an input file"]:
+                elif latest and stored.plan == latest.plan and edits != ["an input file"]:
                     self._count_stale(stored, edits, ())
         return sorted(found, key=lambda record: self._order[record.key])
 
     def claim(self, record: ConfigurationRecord) -> Claim:
         """Claiming the same values again gives the same key, and nothing else."""
-        if record.identity not in self._keys:
-            claim = self._claim(record)
-            self._keys[record.identity] = claim.record.key
-            self._claimed.add(claim.record.key)
-            return claim
-        return Claim(replace(record, key=self._keys[record.identity]))
+        if record.key in self._keys:
+            return Claim(replace(record, key=self._keys[record.key]))
+        claim = self._claim(record)
+        self._keys[record.key] = claim.record.key
+        self._claimed.add(claim.record.key)
+        return replace(claim, elsewhere=self._finished_elsewhere(claim))
+
+    def _finished_elsewhere(self, claim: Claim) -> list[Finished]:
+        record, found = claim.record, dict[int, Finished]()
+        done = {trial.seed for trial in claim.trials if trial.is_result}
+        missing = [seed for seed in self._seeds_of(record) if seed not in done]
+        for other in self._others.finished(record.identity, missing) if self._others and missing else ():
+            same_code = (other.configuration.source, other.configuration.plugins) == (
+                record.source,
+                record.plugins,
+            )
+            has_objectives = other.trial.metrics.keys() >= set(self._plan.objectives)
+            if same_code and has_objectives and not self._changes(other.trial):
+                found.setdefault(other.trial.seed, other)
+        return list(found.values())
 
     def _claim(self, record: ConfigurationRecord) -> Claim:
-        alike = [*self._alike.get(record.identity, ()), *self._alike.get(_spelling(record.params), ())]
+        alike = [other for name in _names_of(record) for other in self._alike.get(name, ())]
         keys = sorted({other.key for other in alike} - self._claimed, key=self._order.__getitem__)
         versions = [self._known.configurations[key] for key in keys]
         holding = [stored for stored in versions if self._holds(stored, self._edits(stored, record))]
-        best = max(holding, key=lambda stored: self._wanted(self._fresh(stored)), default=None)
+        best = max(holding, key=lambda stored: self._wanted(record, self._fresh(stored)), default=None)
         fresh = self._fresh(best) if best else []
         if outdated := self._outdated(versions, record):
             keepable = [trial for trial in self._results[outdated.key] if not self._is_mistimed(trial)]
-            if self._keep and self._is_keepable(outdated) and self._wanted(keepable) > self._wanted(fresh):
+            if self._may_keep(outdated) and self._wanted(record, keepable) > self._wanted(record, fresh):
                 edits = self._edits(outdated, record)
                 return self._taken(record, outdated, keepable, edits)
             self._count_stale(outdated, self._edits(outdated, record), fresh)
         if best:
             return self._taken(record, best, fresh, [])
+        if record.key not in self._order and (orphans := self._fresh(record)):  # their parent was deleted
+            return replace(self._taken(record, record, orphans, []), stored=None)
         numbered = (f"{record.key}-{number}" for number in itertools.count(2))
         free = (key for key in itertools.chain([record.key], numbered) if key not in self._order)
         return Claim(replace(record, key=next(free)))
@@ -150,8 +161,10 @@ class Stock:
     ) -> Claim:
         amended = {t.seed: self._amended(t, edits) for t in trials if edits or self._changes(t)}
         seeds = {trial.seed for trial in trials}
+        # A search can be continued after a grid has used its points.
+        proposed = record if record.cell else stored
         return Claim(
-            replace(record, key=stored.key),
+            replace(record, key=stored.key, cell=proposed.cell, number=proposed.number),
             stored,
             [amended.get(trial.seed, trial) for trial in trials],
             {trial.seed: trial.attempt for trial in self._results[stored.key] if trial.seed not in seeds},
@@ -175,7 +188,7 @@ class Stock:
         self, versions: list[ConfigurationRecord], record: ConfigurationRecord
     ) -> ConfigurationRecord | None:
         """The latest version with results, if any are stale. A run that was cut short doesn't hide it."""
-        cut_short = {version.plan for version in self._versions if not version.complete}
+        cut_short = {version.plan for version in self._history.versions if not version.complete}
         for stored in versions:
             if results := self._results.get(stored.key):
                 if self._edits(stored, record) or len(self._fresh(stored)) < len(results):
@@ -184,14 +197,8 @@ class Stock:
                     break
         return None
 
-    def _is_keepable(self, stored: ConfigurationRecord) -> bool:
-        """`--keep-results` reaches back only to the last other code that the sweep ran to its end."""
-        for version in reversed(self._versions):
-            if version.source == stored.source:
-                return True
-            if version.complete and version.source != self._plan.loaded.source:
-                break
-        return False
+    def _may_keep(self, stored: ConfigurationRecord) -> bool:
+        return self._keep and self._history.is_keepable(stored)
 
     def _holds(self, stored: ConfigurationRecord, edits: list[str]) -> bool:
         return not edits and bool(self._fresh(stored) or not self._results.get(stored.key))
@@ -203,15 +210,18 @@ class Stock:
     def _fresh(self, stored: ConfigurationRecord) -> list[TrialRecord]:
         return [trial for trial in self._results.get(stored.key, ()) if not self._changes(trial)]
 
-    def _wanted(self, trials: Sequence[TrialRecord]) -> int:
-        return len({trial.seed for trial in trials}.intersection(self._plan.sweep.seeds))
+    def _seeds_of(self, record: ConfigurationRecord) -> list[int]:
+        return self._plan.sweep.later_seeds if record.own_seeds else self._plan.sweep.seeds
+
+    def _wanted(self, record: ConfigurationRecord, trials: Sequence[TrialRecord]) -> int:
+        return len({trial.seed for trial in trials}.intersection(self._seeds_of(record)))
 
     def _count_stale(
         self, stored: ConfigurationRecord, edits: list[str], fresh: Sequence[TrialRecord]
     ) -> None:
         if stored.key not in self._counted:
             self._counted.add(stored.key)
-            missing = set(self._plan.sweep.seeds) - {trial.seed for trial in fresh}
+            missing = set(self._seeds_of(stored)) - {trial.seed for trial in fresh}
             for trial in self._results.get(stored.key, ()):
                 if trial.seed in missing:
                     self.stale.add(edits + self._changes(trial))
@@ -220,18 +230,14 @@ class Stock:
         """What has changed of all that a configuration's key covers."""
         edits = self._code_edits(stored)
         if stored.identity and stored.identity != record.identity:
-            inputs = _differing(stored.inputs, record.inputs)
+            inputs = differing(stored.inputs, record.inputs)
             edits += [self._files.name(path) for path in inputs] or ["a parameter"]
         return edits
 
     def _code_edits(self, stored: ConfigurationRecord) -> list[str]:
-        loaded = self._plan.loaded
         if not stored.identity:
             return [UNRECORDED]
-        if stored.source == loaded.source:
-            return []
-        files = _differing(self._sources.get(stored.source, loaded.files), loaded.files)
-        return [self._files.name(str(loaded.program.root / name)) for name in files] or ["the task's code"]
+        return [self._files.name(path) for path in self._history.edited_files(stored)]
 
     def _changes(self, trial: TrialRecord) -> list[str]:
         """What has changed of all that a trial recorded for itself."""
@@ -248,17 +254,14 @@ class Stock:
         return self._timed and (other_hardware or trial.resources != self._plan.resources)
 
 
-def _spelling(params: Mapping[str, Any]) -> str:
-    """The same for two configurations that name the same files, whatever those hold."""
-    return json.dumps(params, sort_keys=True)
+def _names_of(record: ConfigurationRecord) -> set[tuple[str, bool]]:
+    """Its versions share one: its identity, or its values with files by name, whatever those hold."""
+    names = (record.identity, json.dumps(record.params, sort_keys=True))
+    return {(name, bool(record.own_seeds)) for name in names}
 
 
-def _differing(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    return sorted({name for name, _ in before.items() ^ now.items()})
-
-
-def _versions_of(known: Batch) -> list[Version]:
-    if not known.sweep or known.sweep.versions:
-        return known.sweep.versions if known.sweep else []
-    sources = {record.source for record in known.configurations.values() if record.plan == known.sweep.plan}
-    return [Version(known.sweep.plan, "", source, known.sweep.complete) for source in sorted(sources)]
+def others_for(plan: Plan, out: Path, uri: str | None) -> OtherSweeps | None:
+    """With `then`, a sweep's own phases can have a trial in common."""
+    if plan.salt or plan.sweep.reuse == "sweep":
+        return None
+    return OtherSweeps(out, uri, plan.loaded.source, without=None if plan.sweep.then else plan.sweep.name)

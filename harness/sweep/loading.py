@@ -2,36 +2,23 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
-from pydantic import ValidationError
-
-from harness.errors import InputError, unknown
+from harness.errors import InputError, errors_about, unknown
 from harness.sweep import overrides
 from harness.sweep.schema import Sweep
-from harness.task import yaml_text
-from harness.task.definition import Params
+from harness.task import snapshot, yaml_text
 from harness.task.loading import LoadedTask, installed_tasks, load_task
-from harness.task.parameters import accepts, explain, interpret
+from harness.task.parameters import validated
+from harness.task.vocabulary import Vocabulary
 
 
 def shipped_sweeps() -> dict[str, Path]:
     folder = Path(__file__).parents[2] / "search_spaces"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-
-
-@contextmanager
-def blaming(place: object) -> Iterator[None]:
-    """Put a file or key in front of the message of any bad input."""
-    try:
-        yield
-    except ValidationError as error:
-        raise InputError(f"{place}: {explain(error)}") from None
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def read_document(name: str) -> tuple[dict[str, Any], Path]:
@@ -49,7 +36,7 @@ def read_document(name: str) -> tuple[dict[str, Any], Path]:
             nearby = [str(file) for file in sorted(path.parent.glob("*.y*ml"))[:20]]
             raise InputError(f"no such file, and an {unknown('sweep', name, [*nearby, *shipped_sweeps()])}")
         path = shipped_sweeps()[name]
-    with blaming(name), sys.stdin.buffer if name == "-" else path.open("rb") as file:
+    with errors_about(name), sys.stdin.buffer if name == "-" else path.open("rb") as file:
         document = yaml_text.read(file)
         if not isinstance(document, dict):
             raise InputError(f"a sweep file is a mapping with a `task:` line, got {str(document)[:80]!r}")
@@ -63,7 +50,7 @@ def sweep_from(
 ) -> tuple[Sweep, LoadedTask]:
     """The validated sweep, with absolute paths and plain values, and its task."""
     pairs = overrides.split(arguments)
-    with blaming(file):
+    with errors_about(file):
         if "sweeps" in document:
             raise InputError("this is a suite of several sweeps, which `harness nightly` runs")
         if "task" in pairs:
@@ -72,23 +59,48 @@ def sweep_from(
         elif isinstance(document.get("task"), str):
             loaded = load_task(document["task"], base)
         else:
-            loaded = load_task(Sweep.model_validate(document).task, base)
-        model = loaded.task.params
-        parameters = {key: text for key, text in pairs.items() if overrides.is_parameter(model, key)}
-        for key in pairs.keys() - parameters.keys():
-            overrides.set_key(document, key, pairs[key])
-        sweep = Sweep.model_validate(document)
-        _check_references(sweep, model, parameters)
-        sweep = _interpreted(sweep, model, base)
-        for key, text in parameters.items():
-            parameter = re.sub(r"^(params|grid)\.", "", key)
-            sweep = overrides.set_parameter(
-                sweep, parameter, overrides.parameter_values(model, parameter, text)
-            )
-        return Sweep.model_validate(sweep.model_dump(exclude_unset=True)), loaded
+            loaded = load_task(validated(Sweep, document).task, base)
+        parameters = {}
+        for key, text in pairs.items():
+            if name := overrides.parameter_named(loaded.task.params, key):
+                parameters[name] = text
+            else:
+                overrides.set_key(document, key, text)
+        sweep = validated(Sweep, document)
+        vocabulary = vocabulary_of(sweep, loaded, base, parameters)
+        _check_references(sweep, vocabulary, parameters)
+        sweep = _interpreted(sweep, vocabulary, base)
+        for name, text in parameters.items():
+            sweep = overrides.set_parameter(sweep, name, overrides.parameter_values(vocabulary, name, text))
+        return validated(Sweep, sweep.model_dump(exclude_unset=True)), loaded
 
 
-def _check_references(sweep: Sweep, model: type[Params], overridden: Iterable[str]) -> None:
+def vocabulary_of(
+    sweep: Sweep, loaded: LoadedTask, base: Path, overridden: Mapping[str, str] = MappingProxyType({})
+) -> Vocabulary:
+    def mentions(name: str) -> list[tuple[Any, Path]]:
+        if name in overridden:
+            return [(value, Path.cwd()) for value in overrides.values(name, overridden[name])]
+        values = list(sweep.search[name].choices or ()) if name in sweep.search else []
+        for phase in filter(None, [sweep, sweep.then]):
+            values += [phase.params[name]] if name in phase.params else []
+            values += [value for grid in phase.grid for value in _unbracketed(name, grid.get(name, []))]
+        return [(value, base) for value in values]
+
+    snapshot.activate(loaded.program.snapshot)  # a suite has loaded other tasks since
+    return Vocabulary(loaded.task.params, mentions)
+
+
+def _unbracketed(name: str, values: list[Any]) -> list[Any]:
+    """An axis whose brackets were left out reads as one text."""
+    is_text = len(values) == 1 and isinstance(values[0], str) and ", " in values[0]
+    return overrides.values(name, values[0]) if is_text else values
+
+
+def _check_references(sweep: Sweep, vocabulary: Vocabulary, overridden: Iterable[str]) -> None:
+    for name in overridden:
+        if name not in vocabulary and "." not in name:
+            raise InputError(unknown("parameter or key", name, [*vocabulary.names, *Sweep.model_fields]))
     if not sweep.search and (idle := sweep.model_fields_set & {"budget", "sampler"}):
         raise InputError(f"{min(idle)}: belongs to a search, and the sweep has no `search:`")
     swept = {name for grid in sweep.grid for name in grid} | set(sweep.search) | set(overridden)
@@ -97,23 +109,21 @@ def _check_references(sweep: Sweep, model: type[Params], overridden: Iterable[st
             raise InputError(f"then.keep_best: {unknown('swept parameter', name, sorted(swept))}")
 
 
-def _interpreted(sweep: Sweep, model: type[Params], base: Path) -> Sweep:
+def _interpreted(sweep: Sweep, vocabulary: Vocabulary, base: Path) -> Sweep:
     def axis(name: str, values: list[Any]) -> list[Any]:
-        [first, *others] = values
-        numeric = name in model.model_fields and not accepts(model, name) & {str, Path}
-        if numeric and not others and isinstance(first, str) and ", " in first:  # the brackets were left out
-            values = overrides.values(name, first)
-        return [interpret(model, name, value, base) for value in values]
+        if name in vocabulary and not vocabulary.accepts(name) & {str, Path}:
+            values = _unbracketed(name, values)
+        return [vocabulary.interpret(name, value, base) for value in values]
 
     def section(given: Any, prefix: str) -> Any:
-        with blaming(f"{prefix}params"):
-            params = {name: interpret(model, name, value, base) for name, value in given.params.items()}
-        with blaming(f"{prefix}grid"):
+        with errors_about(f"{prefix}params"):
+            params = {name: vocabulary.interpret(name, value, base) for name, value in given.params.items()}
+        with errors_about(f"{prefix}grid"):
             grids = [{name: axis(name, values) for name, values in grid.items()} for grid in given.grid]
         return given.model_copy(update={"params": params, "grid": grids})
 
     search = dict(sweep.search)
-    with blaming("search"):
+    with errors_about("search"):
         for name, dimension in sweep.search.items():
             choices = axis(name, dimension.choices or [dimension.low])
             if dimension.choices:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, unknown
-from harness.sweep.schema import Sweep
+from harness.errors import InputError
+from harness.sweep.schema import Dimension, Sweep
 from harness.task import yaml_text
 from harness.task.definition import Params
-from harness.task.parameters import accepts, interpret
+from harness.task.vocabulary import Vocabulary
 
 
 def split(arguments: Iterable[str]) -> dict[str, str]:
@@ -35,23 +35,48 @@ def values(key: str, text: str) -> list[Any]:
         raise InputError(f"{key}={text}: {error}") from None
 
 
-def parameter_values(model: type[Params], name: str, text: str) -> list[Any]:
+def parameter_values(vocabulary: Vocabulary, name: str, text: str) -> list[Any]:
     """The name of an existing file is one value, whatever commas it has."""
-    is_path = name in model.model_fields and Path in accepts(model, name) and os.access(text, os.F_OK)
-    return [interpret(model, name, item, Path.cwd()) for item in ([text] if is_path else values(name, text))]
+    is_path = Path in vocabulary.accepts(name) and os.access(text, os.F_OK)
+    return [
+        vocabulary.interpret(name, item, Path.cwd()) for item in ([text] if is_path else values(name, text))
+    ]
 
 
-def is_parameter(model: type[Params], key: str) -> bool:
-    """A parameter wins over a top-level key of the same name, which is then written `sweep.KEY`."""
-    if key in model.model_fields or key.startswith(("params.", "grid.")):
-        return True
-    if key.removeprefix("sweep.").partition(".")[0] in Sweep.model_fields:
-        return False
-    raise InputError(unknown("parameter or key", key, [*model.model_fields, *Sweep.model_fields]))
+def single_values(model: type[Params], arguments: Iterable[str]) -> dict[str, Any]:
+    """The parameters of one trial."""
+    pairs, given = split(arguments), {}
+
+    def mentions(name: str) -> list[tuple[Any, Path]]:
+        return [(value, Path.cwd()) for value in values(name, pairs[name])] if name in pairs else []
+
+    vocabulary = Vocabulary(model, mentions)
+    for name, text in pairs.items():
+        given[name], *more = parameter_values(vocabulary, name, text)
+        if more:
+            raise InputError(f"{name}: one trial takes one value, got {text}; `harness run` takes an axis")
+    return given
+
+
+def parameter_named(model: type[Params], key: str) -> str | None:
+    """None for a top-level key. A task's parameter wins over one, which is then written `sweep.KEY`."""
+    if key.startswith(("params.", "grid.")):
+        return key.partition(".")[2]
+    top_level = key.removeprefix("sweep.").partition(".")[0] in Sweep.model_fields
+    return key if key in model.model_fields or not top_level else None
+
+
+def _path_of(key: str) -> list[str]:
+    """A plug-in's parameter has a dot in its name, and is still one step."""
+    key = key.removeprefix("sweep.")
+    fields = "|".join(Dimension.model_fields)
+    if match := re.fullmatch(rf"(search)\.(.+?)(?:\.({fields}))?|(then)\.(params|grid)\.(.+)", key):
+        return list(filter(None, match.groups()))
+    return key.split(".")
 
 
 def set_key(document: dict[str, Any], key: str, text: str) -> None:
-    *sections, last = key.removeprefix("sweep.").split(".")
+    *sections, last = _path_of(key)
     for section in sections:
         inner = document.get(section)
         document[section] = dict(inner) if isinstance(inner, dict) else {}

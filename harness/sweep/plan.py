@@ -3,33 +3,21 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError, errors_about, unknown
 from harness.records import ConfigurationRecord, SweepRecord, text
-from harness.sweep.loading import blaming, read_document, sweep_from
+from harness.sweep.grid import Grid, combinations
+from harness.sweep.loading import read_document, sweep_from, vocabulary_of
 from harness.sweep.schema import Dimension, Sweep
+from harness.task.definition import conditions_of
 from harness.task.identity import digest
-from harness.task.loading import LoadedTask
-from harness.task.parameters import Preflight, accepts, resolve
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One combination of the grid's values. With a search, it is where Optuna chooses the rest."""
-
-    given: dict[str, Any]
-    key: str
-    name: str  # like the key, but the same when the data changes
-    group: str  # the cells of a group compete for `then`
-
-
-def combinations(grids: Sequence[Mapping[str, list[Any]]]) -> Iterator[dict[str, Any]]:
-    for grid in grids:
-        for values in itertools.product(*grid.values()):
-            yield dict(zip(grid, values, strict=True))
+from harness.task.loading import Code, LoadedTask
+from harness.task.parameters import as_json, flat_values, resolve
+from harness.task.plugins import Plugin
+from harness.task.preflight import Preflight
 
 
 class Plan:
@@ -38,30 +26,31 @@ class Plan:
         self.file, self.sweep, self.loaded, self.salt = file, sweep, loaded, salt
         self.resources = sweep.resources.described
         self._preflight = Preflight(loaded, out)
-        grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
-        self._grids = grids
-        self.swept = list(dict.fromkeys([*itertools.chain(*grids), *sweep.search]))
+        self._vocabulary = vocabulary_of(sweep, loaded, Path.cwd())
+        self._grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
+        self.swept = list(dict.fromkeys([*itertools.chain(*self._grids), *sweep.search]))
         self.whole = {name for name in sweep.search if self._is_whole(name, sweep.search[name])}
-        cells = {cell.key: cell for cell in map(self._cell, combinations(sweep.grid))}
-        self.cells = list(cells.values())
+        self._declared = list(
+            dict.fromkeys([*conditions_of(loaded.task.params), *sweep.conditions, *sweep.pool])
+        )
+        self.conditions = [name for name in self._declared if name not in sweep.pool]
+        self._check_names()
+        any_plugin = any(map(self._takes_plugin, sweep.search))
+        self._grid = Grid(sweep, self._preflight, self.conditions, any_plugin)
+        self.cells, self.pools = self._grid.points, self._grid.pools
         self._file_names = Counter(path.name for path in self.inputs)
         self.objectives = self._objectives()
-        for name in [*sweep.table.rows, *sweep.table.columns] if sweep.table else ():
-            if name not in loaded.task.params.model_fields:
-                raise InputError(f"table: {unknown('parameter', name, loaded.task.params.model_fields)}")
-        later = [self.configuration(given).key for given in self._followers_to_check()]
-        definition = sweep.model_dump(include={"budget", "sampler", "seeds", "prune"})
-        space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
-        groups = [cell.group for cell in self.cells]
-        asked = [definition, space, self.objectives, list(cells), groups, later]
-        self.key = digest([asked, loaded.source, self.resources, salt])
-        self.followers_planned = len(set(groups)) * len(list(self.followers({})))
-        self.size = len(cells) * (sweep.budget if sweep.search else 1) + self.followers_planned
+        self.key = self._key([self.configuration(given).key for given in self._followers_to_check()])
+        pool_sizes = {pool[0].group: len(pool) for pool in self.pools}
+        self.followers_planned = sum(pool_sizes.values()) * len(list(self.followers({})))
+        choosing = sum(sweep.budget if point.searched else 1 for point in self.cells)
+        self.size = choosing + self.followers_planned
+        self.trials = choosing * len(sweep.seeds) + self.followers_planned * len(sweep.later_seeds)
 
     @classmethod
     def load(cls, name: str, arguments: Sequence[str], out: Path) -> "Plan":
         sweep, loaded = sweep_from(name, *read_document(name), arguments)
-        with blaming(name):
+        with errors_about(name):
             return cls(name, sweep, loaded, out)
 
     @property
@@ -69,16 +58,21 @@ class Plan:
         """The files and folders that the configurations read."""
         return list(self._preflight.inputs)
 
+    @property
+    def code(self) -> dict[str, Code]:
+        """Each plug-in's by its name, and the task's under none."""
+        return {"": self.loaded.code, **self._preflight.code}
+
+    def notes(self) -> list[str]:
+        return self._preflight.notes()
+
     def configuration(self, given: Mapping[str, Any]) -> ConfigurationRecord:
-        checked = self._preflight(given)
-        params = checked.params
-        values = params.model_dump(mode="json")
-        label = " ".join(
-            f"{name}={self._shown(name, getattr(params, name), values[name])}" for name in self.swept
-        )
-        task = self.loaded
+        checked, task = self._preflight(given), self.loaded
+        typed, values = flat_values(checked.params, given), flat_values(checked.params, given, as_json)
+        swept = [name for name in self.swept if name in values]
+        label = " ".join(f"{name}={self._shown(name, typed[name], values[name])}" for name in swept)
         return ConfigurationRecord(
-            key=self.salt + digest([task.source, checked.identity, self.resources]),
+            key=self.salt + digest([task.source, checked.plugins, checked.identity, self.resources]),
             label=label or self.sweep.name,
             task=task.reference,
             source=task.source,
@@ -86,12 +80,21 @@ class Plan:
             given=dict(given),
             identity=self.salt + checked.identity,
             inputs={str(path): found for path, found in checked.inputs.items()},
+            plugins=checked.plugins,
+            phase="chooses" if self.sweep.then else "",
         )
 
     def followers(self, winner: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        """The configurations of `then` that carry on from a winner's values."""
+        """The values with which `then` carries on from a winner's."""
         if then := self.sweep.then:
             yield from ({**winner, **then.params, **values} for values in combinations(then.grid))
+
+    def follower(self, given: Mapping[str, Any]) -> ConfigurationRecord:
+        """With other seeds than the sweep's, it is never the same as a configuration that chose."""
+        record = replace(self.configuration(given), phase="reports")
+        if set(self.sweep.later_seeds) == set(self.sweep.seeds):
+            return record
+        return replace(record, key=digest([record.key, "then"]), own_seeds=self.sweep.later_seeds)
 
     def record(self, provenance: dict[str, str]) -> SweepRecord:
         metrics = self.loaded.task.metrics
@@ -105,7 +108,34 @@ class Plan:
             task=self.loaded.reference,
             table=self.sweep.table.model_dump() if self.sweep.table else {},
             provenance=provenance,
+            conditions=self._declared,
+            pool=self.sweep.pool,
         )
+
+    def _key(self, followers: list[str]) -> str:
+        sweep = self.sweep
+        rules = sweep.model_dump(include={"budget", "sampler", "seeds", "prune", "pool"})
+        space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
+        points = [[point.key, point.group] for point in self.cells]
+        code = {name: part.digest for name, part in self.code.items()}
+        asked = [rules, space, self.objectives, self.conditions, points, followers, sweep.later_seeds]
+        return digest([asked, code, self.resources, self.salt])
+
+    def _check_names(self) -> None:
+        sweep, vocabulary = self.sweep, self._vocabulary
+        table = [*sweep.table.rows, *sweep.table.columns] if sweep.table else []
+        for key, names in {"table": table, "conditions": sweep.conditions, "pool": sweep.pool}.items():
+            for name in names:
+                if name not in vocabulary:
+                    raise InputError(f"{key}: {unknown('parameter', name, vocabulary.names)}")
+        chosen = {"search": sweep.search, "then.keep_best": sweep.then.keep_best if sweep.then else []}
+        for key, candidates in chosen.items():
+            for name in self._declared:
+                if name in candidates:
+                    raise InputError(
+                        f"{key}: {name} is a condition, so its best value would only be the easiest problem. "
+                        f"Put it in the grid; `pool: [{name}]` tunes one setting for all its values"
+                    )
 
     def _shown(self, name: str, value: Any, plain: Any) -> str:
         """Short, but different for different values."""
@@ -115,64 +145,34 @@ class Plan:
             return f"{value:.5g}" if name in self.sweep.search else text(value).removesuffix(".0")
         return text(plain)
 
+    def _takes_plugin(self, name: str) -> bool:
+        return Plugin in self._vocabulary.accepts(name)
+
     def _levels(self, name: str) -> list[str]:
         values = [value for grid in self._grids if isinstance(grid.get(name), list) for value in grid[name]]
-        return list(dict.fromkeys(text(value) for value in values if not isinstance(value, int | float)))[:50]
+        levels = [text(value) for value in values if not isinstance(value, int | float)]
+        if self._takes_plugin(name):
+            levels = [level.rpartition(":")[2] for level in levels]
+        return list(dict.fromkeys(levels))[:50]
 
     def _is_whole(self, name: str, dimension: Dimension) -> bool:
-        kinds = accepts(self.loaded.task.params, name)
+        kinds = self._vocabulary.accepts(name)
         whole = dimension.choices is None and int in kinds and float not in kinds
         if whole and dimension.step and dimension.step % 1:
             raise InputError(f"search.{name}: a whole number needs a whole step, got {dimension.step:g}")
         return whole
 
-    def _cell(self, values: dict[str, Any]) -> Cell:
-        given = self.sweep.params | values
-        sample = self._sample(given)
-        key = self._preflight(sample).identity
-        params = resolve(self.loaded.task, sample) if self.sweep.search or self.sweep.then else ()
-        fixed = {name: value for name, value in params if name not in self.sweep.search}
-        if self.sweep.search:
-            key = digest(fixed, self._preflight.content)
-        kept = self.sweep.then.keep_best if self.sweep.then else []
-        axes = {name: fixed[name] for name in values if name in fixed and name not in kept}
-        return Cell(given, key, digest(fixed, lambda path: ""), digest(axes, self._preflight.content))
-
-    def _sample(self, given: dict[str, Any]) -> dict[str, Any]:
-        """A valid point of a cell's search, having checked that each end and choice is valid with some other.
-
-        A task may refuse some combinations, such as a window wider than its image. The search skips those.
-        """
-        ends = {name: axis.choices or [axis.low, axis.high] for name, axis in self.sweep.search.items()}
-        valid = given
-        for name, values in ends.items():
-            for value in values:
-                corners = itertools.islice(combinations([ends | {name: [value]}]), 256)
-                valid = self._first_valid([given | corner for corner in corners])
-        return valid
-
-    def _first_valid(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
-        errors = []
-        for candidate in candidates:
-            try:
-                self._preflight(candidate)
-                return candidate
-            except InputError as error:
-                errors.append(error)
-        raise errors[0]
-
     def _followers_to_check(self) -> Iterator[dict[str, Any]]:
-        """Any cell may win, so each is tried with `then`; in a large sweep, one cell of each group."""
+        """Any point may win, so each is tried with `then`; in a large sweep, one point of each group."""
         if self.sweep.then:
             large = len(self.cells) * len(list(self.followers({}))) > 10_000
-            for cell in {cell.group: cell for cell in self.cells}.values() if large else self.cells:
-                yield from self.followers(self._sample(cell.given))
+            for point in {point.group: point for point in self.cells}.values() if large else self.cells:
+                yield from self.followers(self._grid.sample(point.given))
 
     def _objectives(self) -> list[str]:
         task = self.loaded.task
         for name in self.sweep.objective:
             if name not in task.metrics:
                 raise InputError(f"objective: {unknown('metric', name, task.metrics)}")
-        return self.sweep.objective or [
-            task.default_objective(resolve(task, self._sample(self.cells[0].given)))
-        ]
+        first = self._grid.sample(self.cells[0].given)
+        return self.sweep.objective or [task.default_objective(resolve(task, first))]

@@ -57,11 +57,24 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _count_or_list(seeds: Any) -> Any:
+    if isinstance(seeds, str) and seeds.strip().isdecimal():
+        seeds = int(seeds)
+    if isinstance(seeds, list) and seeds:
+        return seeds
+    if isinstance(_no_flag(seeds), int | float) and 1 <= seeds <= MAX_TRIALS and seeds % 1 == 0:
+        return list(range(int(seeds)))
+    raise ValueError(f"must be a count from 1 to {MAX_TRIALS:,} or a list like [0, 7], got {brief(seeds)}")
+
+
 Text = Annotated[str, BeforeValidator(_spelled)]
 Whole = Annotated[int, BeforeValidator(_no_flag)]
 Real = Annotated[float, BeforeValidator(_no_flag), Field(allow_inf_nan=False)]
 Names = Annotated[list[str], BeforeValidator(_names), AfterValidator(_distinct)]
 Axis = Annotated[list[Any], BeforeValidator(_values)]
+Seeds = Annotated[
+    list[Annotated[Whole, Field(ge=0, lt=2**32)]], BeforeValidator(_count_or_list), AfterValidator(_distinct)
+]
 Grids = Annotated[list[dict[str, Axis]], BeforeValidator(_listed), Field(min_length=1)]
 
 
@@ -141,6 +154,7 @@ class Then(Section):
     keep_best: Names = []
     params: dict[str, Any] = {}
     grid: Grids = [{}]
+    seeds: Seeds | None = None
 
 
 class Published(Section):
@@ -168,27 +182,17 @@ class Sweep(Section):
     search: dict[str, Dimension] = {}
     budget: Whole = Field(20, ge=1)
     sampler: Annotated[Literal["tpe", "random"], BeforeValidator(_lower)] = "tpe"
-    seeds: Annotated[list[Annotated[Whole, Field(ge=0, lt=2**32)]], AfterValidator(_distinct)] = [0]
+    seeds: Seeds = [0]
+    conditions: Names = []
+    pool: Names = []
     objective: Names = []
     prune: Prune | None = None
     resources: Resources = Field(default_factory=Resources)
     timeout: Annotated[Real, Field(gt=0)] | None = None
     retries: Whole = Field(2, ge=0, le=100)
+    reuse: Annotated[Literal["store", "sweep"], BeforeValidator(_lower)] = "store"
     then: Then | None = None
     table: Layout | None = None
-
-    @field_validator("seeds", mode="before")
-    @classmethod
-    def _count_or_list(cls, seeds: Any) -> Any:
-        if isinstance(seeds, str) and seeds.strip().isdecimal():
-            seeds = int(seeds)
-        if isinstance(seeds, list) and seeds:
-            return seeds
-        if isinstance(_no_flag(seeds), int | float) and 1 <= seeds <= MAX_TRIALS and seeds % 1 == 0:
-            return list(range(int(seeds)))
-        raise ValueError(
-            f"must be a count from 1 to {MAX_TRIALS:,} or a list like [0, 7], got {brief(seeds)}"
-        )
 
     @field_validator("prune", mode="before")
     @classmethod
@@ -213,19 +217,23 @@ class Sweep(Section):
                 raise ValueError(f"a parameter is set in one place, got {min(names)!r} in both {places}")
         if self.prune and len(self.objective) > 1:
             raise ValueError(f"prune needs a single objective, got {', '.join(self.objective)}")
-        if (trials := self.most_configurations() * len(self.seeds)) > MAX_TRIALS:
+        if (trials := self._most_trials()) > MAX_TRIALS:
             raise ValueError(
                 f"a sweep may have {MAX_TRIALS:,} trials, got {trials:,} from its grid and seeds"
             )
         return self
 
-    def most_configurations(self) -> int:
-        cells = _size(self.grid)
-        most = cells * (self.budget if self.search else 1)
+    @property
+    def later_seeds(self) -> list[int]:
+        """Those of `then`."""
+        return (self.then and self.then.seeds) or self.seeds
+
+    def _most_trials(self) -> int:
+        most = _size(self.grid) * (self.budget if self.search else 1) * len(self.seeds)
         if self.then:
             kept = self.then.keep_best
             groups = _size([{name: grid[name] for name in grid if name not in kept} for grid in self.grid])
-            most += groups * _size(self.then.grid)
+            most += groups * _size(self.then.grid) * len(self.later_seeds)
         return most
 
 

@@ -2,11 +2,11 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
@@ -28,6 +28,33 @@ class Params(BaseModel):
         protected_namespaces=(),
         ser_json_inf_nan="constants",
     )
+
+
+class Condition:
+    """Marks a parameter that says what problem is posed: `sigma: Annotated[float, Condition]`.
+
+    Configurations compete only under the same conditions.
+    """
+
+
+@cache
+def conditions_of(model: type[BaseModel]) -> list[str]:
+    """A nested model with a condition in it is one as a whole."""
+    fields = model.model_fields.items()
+    return [name for name, info in fields if _has_condition([*info.metadata, info.annotation], {model})]
+
+
+def _has_condition(parts: Iterable[Any], enclosing: set[type[BaseModel]]) -> bool:
+    for part in parts:
+        if part is Condition or isinstance(part, Condition) or _has_condition(get_args(part), enclosing):
+            return True
+        if isinstance(part, type(BaseModel)) and issubclass(part, BaseModel) and part not in enclosing:
+            inner = [
+                each for info in part.model_fields.values() for each in (*info.metadata, info.annotation)
+            ]
+            if _has_condition(inner, enclosing | {part}):
+                return True
+    return False
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,15 @@ class Program:
 
 
 @dataclass(frozen=True)
+class Code:
+    """A task's or a plug-in's."""
+
+    digest: str
+    files: dict[str, str]  # the hash of each part, by a name that outlives a move
+    root: Path  # where those names start
+
+
+@dataclass(frozen=True)
 class LoadedTask:
     reference: str  # finds it again from any folder
     task: Task
@@ -42,10 +51,10 @@ class LoadedTask:
     source: str  # one hash of those, and of the modules that importing it runs
 
     @property
-    def files(self) -> dict[str, str]:
-        """What `source` is made of, by names that outlive a move."""
+    def code(self) -> Code:
         parts = {Path(path): found for path, found in self.program.sources.loaded.items()} | self.data
-        return {os.path.relpath(path, self.program.root): found[:12] for path, found in parts.items()}
+        files = {os.path.relpath(path, self.program.root): found[:12] for path, found in parts.items()}
+        return Code(self.source, files, self.program.root)
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,12 @@ def import_root(file: Path) -> Path:
     return root
 
 
+def module_of(file: Path) -> str:
+    """Its name within its package, or nothing if it is in none."""
+    root = import_root(file)
+    return "" if root == file.parent else ".".join(file.relative_to(root).with_suffix("").parts)
+
+
 def locate_task(reference: str, base: Path) -> Located:
     """Find a task's module, and start a snapshot with it. A relative file starts at `base`."""
     file, _, name = (reference, "", "") if reference.endswith(".py") else reference.rpartition(":")
@@ -94,17 +109,16 @@ def _locate_file(path: Path, name: str, reference: str) -> Located:
     if not path.is_file() or path.suffix != ".py":
         raise InputError(f"task {reference!r}: no such Python file: {path}")
     root = import_root(path)
-    if root == path.parent:
+    if not (module := module_of(path)):
         sys.modules.pop(LOOSE_FILE, None)
         return Located(LOOSE_FILE, name, path, Snapshot(names={LOOSE_FILE: str(path)}, folders=[str(root)]))
-    module = ".".join(path.relative_to(root).with_suffix("").parts)
     return Located(module, name, path, Snapshot(folders=[str(root), str(path.parent)]))
 
 
 def load_task(reference: str, base: Path) -> LoadedTask:
     """Import a task, and take the snapshot of its code that every trial will run."""
     located, before = locate_task(reference, base), dict(os.environ)
-    with _blaming_the_code(str(located.file or reference)):
+    with loading_errors(str(located.file or reference)):
         sources_of(located.module)  # which freezes an installed package, before any of it runs
         module = importlib.import_module(located.module)
         forget_sources()  # the file may have added to sys.path
@@ -129,8 +143,19 @@ def load_task(reference: str, base: Path) -> LoadedTask:
 
 
 @contextmanager
-def _blaming_the_code(what: str) -> Iterator[None]:
-    """Report a task that can't be imported by its last line of the user's code."""
+def environment_kept() -> Iterator[None]:
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before.items() - os.environ.items())
+
+
+@contextmanager
+def loading_errors(what: str) -> Iterator[None]:
+    """Report code that can't be imported by its last line of the user's code."""
     try:
         yield
     except InputError as error:

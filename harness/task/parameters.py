@@ -1,72 +1,100 @@
-"""From the values that a user typed to a task's validated parameters, and their identity."""
+"""From the values that a user gave to a task's validated parameters, and back to a row of values."""
 
-import inspect
-import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import Any, get_args
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from harness.errors import InputError, brief, unknown
-from harness.task.content import content_digest
+from harness.errors import InputError, brief, errors_about, unknown
 from harness.task.definition import Params, Task
-from harness.task.identity import Hasher, digest
-from harness.task.loading import LoadedTask, locate
-from harness.task.yaml_text import Number
+from harness.task.plugin_loading import find
+from harness.task.plugins import Plugin, plugins_in, slots_of
 
-
-@cache
-def accepts(model: type[BaseModel], name: str) -> frozenset[Any]:
-    """The types and literal values that appear anywhere in a field's annotation."""
-
-    def leaves(annotation: Any) -> Iterator[Any]:
-        if arguments := get_args(annotation):
-            for argument in arguments:
-                yield from leaves(argument)
-        elif isinstance(annotation, type | str | int | float):
-            yield annotation
-
-    return frozenset(leaves(model.model_fields[name].annotation))
-
-
-def interpret(model: type[BaseModel], name: str, value: Any, base: Path) -> Any:
-    """Read a value as its field's type suggests: paths start at `base`, and `007` can be text."""
-    if name not in model.model_fields:
-        raise InputError(f"{unknown('parameter', name, model.model_fields)}. Its value: {brief(value)}")
-    kinds = accepts(model, name)
-    if isinstance(value, list | tuple):
-        return [interpret(model, name, item, base) for item in value]
-    if isinstance(value, dict):
-        nested = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
-        if len(nested) == 1:
-            return {key: interpret(nested[0], key, item, base) for key, item in value.items()}
-        return {key: interpret(model, name, item, base) for key, item in value.items()}
-    if isinstance(value, Number):
-        textual = value.text in kinds or (kinds & {str, Path} and not kinds & {int, float})
-        value = value.text if textual else value.plain()
-    if isinstance(value, bool) and kinds & {int, float} and bool not in kinds:
-        raise InputError(f"{name}: must be a number, got {str(value).lower()}")
-    if isinstance(value, float) and math.isnan(value):
-        raise InputError(f"{name}: must be a number, got nan")
-    if isinstance(value, Path) or (isinstance(value, str) and Path in kinds and value not in kinds):
-        if not str(value):
-            raise InputError(f"{name}: must name a file or folder, got ''")
-        return str(locate(str(value), base))
-    if isinstance(value, str) and value == "None" and type(None) in kinds and not kinds & {str, value}:
-        return None
-    return value
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def resolve(task: Task, given: Mapping[str, Any]) -> Params:
+    """A name that isn't the task's own goes to each chosen plug-in that declares it, which may be none."""
+    if not slots_of(task.params):
+        return _with_plugins(task.params, dict(given), {}, ())
+    own = {name: value for name, value in given.items() if name in task.params.model_fields}
+    return _with_plugins(task.params, own, {name: given[name] for name in given.keys() - own.keys()}, ())
+
+
+def _with_plugins(
+    model: type[Params], values: dict[str, Any], others: Mapping[str, Any], enclosing: tuple[str, ...]
+) -> Params:
+    for name, slot in slots_of(model).items():
+        reference = values.get(name, slot.default)
+        if reference is None:
+            values[name] = None
+            continue
+        with errors_about(name):
+            found = find(slot, reference)
+            if found.name in enclosing:
+                raise InputError(f"the plug-in {found.name} can't be a part of itself")
+        reaching = {
+            field: others[spelling]
+            for field in found.model.model_fields
+            for spelling in (field, f"{found.name}.{field}")
+            if spelling in others
+        }
+        with errors_about(found.name):
+            inner = _with_plugins(found.model, reaching, others, (*enclosing, found.name))
+        values[name] = Plugin(found.name, found.function, inner, found.origin)
+    return validated(model, values)
+
+
+def validated(model: type[Model], values: object) -> Model:
     try:
-        return task.params.model_validate(given)
+        return model.model_validate(values)
     except ValidationError as error:
         raise InputError(explain(error)) from None
+
+
+def typed(params: Params) -> dict[str, Any]:
+    """One model's values, with its plug-ins by name."""
+    return {name: value.name if isinstance(value, Plugin) else value for name, value in params}
+
+
+def as_json(params: Params) -> dict[str, Any]:
+    return params.model_dump(mode="json")
+
+
+def qualified_values(params: Params) -> dict[str, Any]:
+    """Every value that a trial gets, under a name that doesn't depend on how it was given."""
+    values = typed(params)
+    for plugin in plugins_in(params):
+        values |= {f"{plugin.name}.{name}": value for name, value in typed(plugin.params).items()}
+    return values
+
+
+def flat_values(
+    params: Params, given: Collection[str], read: Callable[[Params], dict[str, Any]] = typed
+) -> dict[str, Any]:
+    """The same for tables. A plug-in's parameter has its plain name, unless it was given with the
+    plug-in's, or the plain one stands for something else.
+    """
+    values = read(params)
+    for plugin in plugins_in(params):
+        for name, value in read(plugin.params).items():
+            qualified = f"{plugin.name}.{name}"
+            taken = name in type(params).model_fields or (
+                name not in given and values.get(name, value) != value
+            )
+            values[qualified if taken or qualified in given else name] = value
+    return values
+
+
+def names_in_reach(params: Params) -> set[str]:
+    """Those that can change these parameters, as long as the plug-ins stay the same."""
+    names = set(type(params).model_fields)
+    for plugin in plugins_in(params):
+        for name in type(plugin.params).model_fields:
+            names |= {name, f"{plugin.name}.{name}"}
+    return names
 
 
 def explain(error: ValidationError) -> str:
@@ -90,47 +118,3 @@ def explain(error: ValidationError) -> str:
     causes = [problem for problem in error.errors() if problem["type"] != "default_factory_not_called"]
     first_of_each = {problem["loc"][:1]: problem for problem in reversed(causes)}
     return "\n".join(map(line, reversed(first_of_each.values())))
-
-
-@dataclass(frozen=True)
-class Checked:
-    params: Params
-    identity: str  # a hash of the values, in which a file stands for its content
-    inputs: dict[Path, str]  # the hash of each of those files
-
-
-class Preflight:
-    """Validates configurations before any trial starts, reading each input and running each check once."""
-
-    def __init__(self, loaded: LoadedTask, out: Path) -> None:
-        self._loaded, self._out = loaded, out.resolve()
-        self._passed: set[tuple[int, str]] = set()
-        self.inputs: dict[Path, str] = {}
-
-    def content(self, path: Path) -> str:
-        if path not in self.inputs:
-            if self._out.is_relative_to(path.resolve()):
-                raise InputError(
-                    f"the output folder {self._out} is inside the input {path}; use another --out"
-                )
-            self.inputs[path] = content_digest(path)
-        return self.inputs[path]
-
-    def __call__(self, given: Mapping[str, Any]) -> Checked:
-        params, hasher = resolve(self._loaded.task, given), Hasher(self.content)
-        for name, value in params:
-            if not isinstance(value, int | float | str | None):
-                try:
-                    hasher.digest(value)
-                except (InputError, OSError, TypeError) as error:
-                    raise InputError(f"{name}: {error}") from None
-        for number, check in enumerate(self._loaded.task.checks):
-            arguments = {name: getattr(params, name) for name in inspect.signature(check).parameters}
-            if (seen := (number, digest(arguments, self.content))) not in self._passed:
-                try:
-                    check(**arguments)
-                except (ValueError, OSError) as error:
-                    raise InputError(str(error)) from None
-                self._passed.add(seen)
-        inputs = {path: self.inputs[path] for path in sorted(hasher.paths)}
-        return Checked(params, hasher.digest(dict(params)), inputs)

@@ -28,9 +28,14 @@ class Snapshot:
     texts: dict[str, bytes] = field(default_factory=dict)  # by path
     names: dict[str, str] = field(default_factory=dict)  # the path of each module that goes by a made-up name
     folders: list[str] = field(default_factory=list)  # to import from
+    plugins: dict[str, str] = field(default_factory=dict)  # module:name, by a slot's group and a value
 
 
 _active = Snapshot()
+
+
+def active() -> Snapshot:
+    return _active
 
 
 def is_library(path: str) -> bool:

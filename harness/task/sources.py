@@ -1,6 +1,7 @@
 """The user's own source that a module depends on, found by reading imports without running them."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,8 +27,12 @@ class Source:
 class Sources:
     digest: str  # of the modules that importing it runs
     loaded: dict[str, str]  # the hash of each of those, by path
-    reachable: frozenset[str]  # the paths of those, and of the ones that their functions may import
+    paths: dict[str, str]  # of those, and of the ones that their functions may import, by name
     libraries: tuple[str, ...]  # every name that any of them imports from elsewhere
+
+    @property
+    def reachable(self) -> frozenset[str]:
+        return frozenset(self.paths.values())
 
 
 @cache
@@ -39,7 +44,7 @@ def sources_of(module: str) -> Sources:
     return Sources(
         text_digest(repr(sorted(digests.items()))),
         {loaded[name]: digest for name, digest in digests.items()},
-        frozenset(reachable.values()),
+        reachable,
         tuple(sorted(libraries)),
     )
 
@@ -64,6 +69,32 @@ def parse(text: bytes) -> Source:
     if b"__doc__" not in text and b"getdoc" not in text:
         _drop_docstrings(tree)
     return Source(text_digest(ast.unparse(tree)), at_once, later)
+
+
+def part_digest(text: bytes, name: str) -> str:
+    """The hash of a file without the plain functions and classes that `name` can't reach."""
+    if re.search(rb"(?<![\w.])(globals|eval|exec|vars)\(|sys\.modules|__subclasses__|__doc__|getdoc", text):
+        return parse(text).digest
+    tree = ast.parse(text)
+    _drop_docstrings(tree)
+    lines = [(_only_defines(statement), ast.unparse(statement)) for statement in tree.body]
+    needed, kept = {name, ""}, list[str]()
+    while len(kept) < len(kept := [line for defined, line in lines if defined in needed]):
+        needed.update(re.findall(r"\w+", "\n".join(kept)))
+    return text_digest("\n".join(kept))
+
+
+def _only_defines(statement: ast.stmt) -> str:
+    """The name that it binds, if that is all it does. A decorator or a base class might register it."""
+    if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return ""
+    others = [
+        *statement.decorator_list,
+        *getattr(statement, "bases", ()),
+        *getattr(statement, "keywords", ()),
+    ]
+    harmless = re.compile(r"(\w+\.)*(Params|Module|(plugin|no_grad|inference_mode)\(.*\))")
+    return statement.name if all(harmless.fullmatch(ast.unparse(other)) for other in others) else ""
 
 
 def _walk(module: str, with_functions: bool) -> tuple[dict[str, str], set[str]]:

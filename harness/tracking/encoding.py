@@ -78,7 +78,8 @@ def _run(
 
 def membership(record: ConfigurationRecord) -> dict[str, str]:
     """The tags by which the UI picks a sweep's latest version, and groups seeds."""
-    return {"harness.plan": record.plan, "harness.label": _storable(record.label)}
+    phase = {"harness.phase": record.phase} if record.phase else {}
+    return {"harness.plan": record.plan, "harness.label": _storable(record.label), **phase}
 
 
 def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Sequence[Point]) -> Run:
@@ -96,6 +97,8 @@ def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Se
         tags["mlflow.loggedImages"] = "True"
     if trial.kept:
         tags["harness.kept_results_despite"] = ", ".join(trial.kept)
+    if trial.reused_from:
+        tags["harness.reused_from"] = trial.reused_from
     if trial.error:
         tags["harness.error"] = trial.error
     params = {"seed": trial.seed, **configuration.params}

@@ -59,7 +59,8 @@ class Writer:
         for key, configuration in batch.configurations.items():
             run = configuration_run(configuration, sweep.objectives)
             if self._plans.get(key) != configuration.plan:  # its trials join the new version of the sweep
-                for child in filter(None, (self._children.get(f"{key}/{seed}") for seed in sweep.seeds)):
+                children = (self._children.get(f"{key}/{seed}") for seed in sweep.seeds_of(configuration))
+                for child in filter(None, children):
                     self._store.tag_run(child.id, membership(configuration))
                 self._plans[key] = configuration.plan
             if key in self._parents:

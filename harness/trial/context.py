@@ -1,10 +1,12 @@
 """`ctx`: everything that a task, or a stage, can ask of the harness."""
 
+import copy
 import hashlib
 import operator
+import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
@@ -51,6 +53,7 @@ class Scope:
     checkpoint: Path | None
     listener: Listener
     reads: Callable[[], list[Read]]  # so far
+    prefix: str = ""  # of its curves and its random streams
 
 
 class Context:
@@ -66,6 +69,18 @@ class Context:
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
+    def within(self, name: str) -> Self:
+        """A context for one of several calls of a plug-in, such as one for each image.
+
+        Its curves and files go under `name/`. It has no checkpoint, which the next call would restore.
+        """
+        name = re.sub(r"[^\w .-]|^\.", "_", name)[:100] or "_"
+        inner, scope = copy.copy(self), self._scope
+        inner._scope = replace(
+            scope, files=scope.files / name, checkpoint=None, prefix=f"{scope.prefix}{name}/"
+        )
+        return inner
+
     @property
     def seed(self) -> int:
         if self._scope.seed is None:
@@ -74,7 +89,8 @@ class Context:
 
     def rng(self, name: str) -> np.random.Generator:
         """A new generator, at the start of the stream that the seed and `name` alone determine."""
-        return np.random.default_rng([self.seed, int.from_bytes(hashlib.sha256(str(name).encode()).digest())])
+        stream = hashlib.sha256(f"{self._scope.prefix}{name}".encode()).digest()
+        return np.random.default_rng([self.seed, int.from_bytes(stream)])
 
     @cached_property
     def device(self) -> "torch.device":
@@ -91,7 +107,8 @@ class Context:
         at, now = operator.index(step), now_ms()
         if abs(at) >= 2**63:
             raise ValueError(f"a step must fit in 64 bits, got {at}")
-        self._add([Point(name, as_metric(name, value), at, now) for name, value in metrics.items()])
+        named = {self._scope.prefix + name: value for name, value in metrics.items()}
+        self._add([Point(name, as_metric(name, value), at, now) for name, value in named.items()])
 
     def _add(self, points: list[Point]) -> None:
         self._points += points
@@ -150,7 +167,7 @@ class Context:
         """`stage` for each of `inputs`. Trials that race for the same list share the work between them."""
         stages = Stages(self._surroundings, self._meter, self._scope.files, self._open_stage)
         values, points = stages.run(fn, list(inputs))
-        self._add_missing(points)
+        self._add_missing([point._replace(name=self._scope.prefix + point.name) for point in points])
         return values
 
     def _open_stage(self, work: Path, read: Callable[[], list[Read]]) -> tuple[object, Meter, list[Point]]:

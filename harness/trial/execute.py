@@ -7,13 +7,15 @@ import traceback
 from collections.abc import Mapping
 from dataclasses import replace
 from multiprocessing.connection import Connection
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from harness.errors import brief
 from harness.records import Point, Read, now_ms, outcome_of
-from harness.task.definition import Task
-from harness.task.parameters import resolve
+from harness.task.definition import Params, Task
+from harness.task.parameters import qualified_values, resolve
+from harness.task.plugin_loading import plugin_files
 from harness.trial import journal, machine, process, reads
 from harness.trial.context import Context, Scope, as_metric, clear_unless_resumable
 from harness.trial.imports import TrialLoader
@@ -71,14 +73,19 @@ def execute(setting: Setting, job: Job, channel: Connection) -> Result:
     folders = [str(setting.program.root), str(setting.cwd)]
     surroundings = Surroundings(job.cache, setting.gpu, threads, machine.hardware(setting.gpu), folders)
     reporter = Reporter(job, channel)
+    covered: list[Path | str] = [*job.inputs, *setting.program.sources.loaded]  # by the trial's identity
 
     def read_so_far() -> list[Read]:
-        return reads.summarise(journal.entries(), [*job.inputs, *setting.program.sources.loaded])
+        return reads.summarise(journal.entries(), covered)
 
     scope = Scope(job.seed, job.files, job.checkpoint if job.checkpoints else None, reporter, read_so_far)
     try:
         _prepare_files(job, scope, surroundings)
-        result = _run(setting, job, surroundings, scope)
+        _seed(0)  # what a module draws at its top level is the same in every trial
+        task: Task = getattr(importlib.import_module(setting.program.module), setting.program.name)
+        params = resolve(task, job.given)
+        covered += plugin_files(params)
+        result = _run(task, params, job, surroundings, scope)
     except BaseException:
         result = Result("failed", error=traceback.format_exc())
     if reporter.stopped and result.outcome != "failed":  # even if the task swallowed the exception
@@ -103,12 +110,9 @@ def _prepare_files(job: Job, scope: Scope, surroundings: Surroundings) -> None:
             os.dup2(file.fileno(), 2)
 
 
-def _run(setting: Setting, job: Job, surroundings: Surroundings, scope: Scope) -> Result:
-    _seed(0)  # what a module draws at its top level is the same in every trial
-    task: Task = getattr(importlib.import_module(setting.program.module), setting.program.name)
-    params = resolve(task, job.given)
-    journal.note_named(value for _, value in params)
-    device = process.start_device(setting.gpu)
+def _run(task: Task, params: Params, job: Job, surroundings: Surroundings, scope: Scope) -> Result:
+    journal.note_named(qualified_values(params).values())
+    device = process.start_device(surroundings.gpu)
     _seed(job.seed)
     ctx, stopwatch = Context(surroundings, scope), machine.Stopwatch()
     returned: Any = {}

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from harness.task.loading import environment_kept
+
 
 def _cuda() -> Any:
     """`torch.cuda`, if this process uses it. A trial on the CPU must not claim memory on a GPU."""
@@ -70,19 +72,13 @@ def state_kept() -> Iterator[None]:
     with ExitStack() as undo:
         undo.callback(set_random_state, random_state())
         undo.callback(os.chdir, Path.cwd())
-        undo.callback(_set_environment, dict(os.environ))
+        undo.enter_context(environment_kept())
         undo.callback(np.seterr, **np.geterr())
         if torch := sys.modules.get("torch"):
             undo.callback(torch.set_default_dtype, torch.get_default_dtype())
             undo.callback(torch.set_grad_enabled, torch.is_grad_enabled())
             undo.callback(torch.set_num_threads, torch.get_num_threads())
         yield
-
-
-def _set_environment(wanted: dict[str, str]) -> None:
-    for name in os.environ.keys() - wanted.keys():
-        del os.environ[name]
-    os.environ.update(wanted.items() - os.environ.items())
 
 
 def start_device(gpu: bool) -> str:

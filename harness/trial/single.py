@@ -15,27 +15,16 @@ from typing import Any
 from filelock import FileLock
 from pydantic_core import to_json
 
-from harness.errors import InputError
 from harness.records import Point
-from harness.sweep import overrides
 from harness.task.identity import digest
 from harness.task.loading import LoadedTask, locate_task
-from harness.task.parameters import Preflight
+from harness.task.preflight import Preflight
 from harness.task.sources import sources_of
 from harness.trial import artifacts
 from harness.trial.launcher import Launcher, WarmProcess, environment_for
 from harness.trial.messages import Job, Result, Setting
 
 SUMMARY, CURVES = "trial.json", "trial-curves.csv"
-
-
-def settings(loaded: LoadedTask, arguments: list[str]) -> dict[str, Any]:
-    given = {}
-    for name, text in overrides.split(arguments).items():
-        given[name], *more = overrides.parameter_values(loaded.task.params, name, text)
-        if more:
-            raise InputError(f"{name}: one trial takes one value, got {text}; `harness run` takes an axis")
-    return given
 
 
 def warm_up_for(reference: str, threads: int | None) -> WarmProcess:
@@ -49,13 +38,16 @@ def warm_up_for(reference: str, threads: int | None) -> WarmProcess:
 
 def job_for(loaded: LoadedTask, given: Mapping[str, Any], seed: int, out: Path) -> Job:
     """A trial outside any sweep. The same one again finds its checkpoint."""
-    checked = Preflight(loaded, out)(given)
+    preflight = Preflight(loaded, out)
+    checked = preflight(given)
+    for note in preflight.notes():
+        print(f"note: {note}", file=sys.stderr)
     return Job(
         dict(given),
         seed,
         [loaded.task.default_objective(checked.params)],
         loaded.data | checked.inputs,
-        out / "work" / f"once-{digest([loaded.source, checked.identity, seed])}",
+        out / "work" / f"once-{digest([loaded.source, checked.plugins, checked.identity, seed])}",
         out / "cache",
         logged=False,
     )

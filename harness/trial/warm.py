@@ -83,10 +83,13 @@ def _prepare(setting: "Setting", many: bool, scratch: Path) -> None:
     machine.hardware(setting.gpu)
     _preload(program.sources.libraries)
     snapshot.activate(program.snapshot, TrialLoader)
+    plugins = [sources.sources_of(origin.partition(":")[0]) for origin in program.snapshot.plugins.values()]
+    _preload(library for each in plugins for library in each.libraries)
     if many:  # what each trial would otherwise do for itself
         if "torch" in sys.modules:
             _preload(["torch._dynamo"])  # which the first optimiser imports, for over a second
-        for path in program.sources.reachable & program.snapshot.texts.keys():
+        reachable = program.sources.reachable.union(*(each.reachable for each in plugins))
+        for path in reachable & program.snapshot.texts.keys():
             sources.source_of(path)
             with suppress(SyntaxError, ValueError):
                 snapshot.compiled(path, snapshot.text_of(path))
