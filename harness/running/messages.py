@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from harness.trial.messages import Lost, Update
 
+OUTER_CORES = "HARNESS_OUTER_CORES"  # in a trial's environment: its cores, for a sweep that it starts
+
 
 @dataclass(frozen=True)
 class Started:

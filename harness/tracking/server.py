@@ -13,7 +13,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunStatus, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from harness.tracking.store import Experiment, Run, check_restorable, redact
+from harness.records import Point
+from harness.tracking.store import OWN_RUN_TAGS, Experiment, Run, check_restorable, redact
 from harness.trial.artifacts import unused
 
 
@@ -50,6 +51,33 @@ class ServerStore:
             self._client.restore_experiment(found[0].id)
         return self.experiments(name)[0]
 
+    def follow_move(self) -> None:
+        """A server keeps its artifacts itself."""
+
+    def remove_sweep(self, experiment: Experiment) -> bool:
+        """A server only marks things as deleted, so the experiment gets another name, to free its own."""
+        runs = list(_pages(partial(self._client.search_runs, [experiment.id], run_view_type=ViewType.ALL)))
+        ours = [run.info for run in runs if not run.data.tags.keys().isdisjoint(OWN_RUN_TAGS)]
+        if len(ours) == len(runs) and not self._holds_more_than_runs(experiment.id):
+            self._client.rename_experiment(
+                experiment.id, f"{experiment.name[:200]} (deleted {experiment.id})"
+            )
+            self._client.delete_experiment(experiment.id)
+            return True
+        for run in ours:
+            if run.lifecycle_stage == "active":
+                self.delete_run(run.run_id)
+        for key in experiment.tags:
+            if key.startswith("harness."):
+                self.tag_experiment(experiment.id, key, None)
+        return False
+
+    def _holds_more_than_runs(self, experiment: str) -> bool:
+        return bool(
+            self._client.search_logged_models([experiment], max_results=1)
+            or self._client.search_traces(locations=[experiment], max_results=1, include_spans=False)
+        )
+
     def tag_experiment(self, experiment: str, key: str, value: str | None) -> None:
         if value is not None:
             self._client.set_experiment_tag(experiment, key, value)
@@ -72,6 +100,16 @@ class ServerStore:
                 return None
             raise
 
+    def read_run(self, run: str) -> Run:
+        found = self._client.get_run(run)
+        info, data = found.info, found.data
+        points = [
+            Point(name, point.value, point.step, point.timestamp)
+            for name in data.metrics
+            for point in self._client.get_metric_history(run, name)
+        ]
+        return Run(info.run_name, info.status, info.start_time, info.end_time, data.params, data.tags, points)
+
     def curves(self, runs: Sequence[str], name: str) -> dict[str, list[tuple[int, float]]]:
         histories = {run: self._client.get_metric_history(run, name) for run in runs}
         return {
@@ -79,10 +117,11 @@ class ServerStore:
             for run, points in histories.items()
         }
 
-    def files(self, run: str, scratch: Path) -> Path:
+    def files(self, run: str, scratch: Path, ending: str = "") -> Path:
         (scratch / run).mkdir(exist_ok=True)
-        if self._client.list_artifacts(run):
-            self._client.download_artifacts(run, "", str(scratch / run))
+        for entry in self._client.list_artifacts(run):
+            if not ending or (entry.path.endswith(ending) and not entry.is_dir):
+                self._client.download_artifacts(run, entry.path, str(scratch / run))
         return scratch / run
 
     def transaction(self, experiment: str) -> AbstractContextManager[object]:

@@ -18,11 +18,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from harness.records import now_ms
-from harness.tracking import schema
-from harness.tracking.store import Experiment, Run, Unusable, check_restorable
+from harness.records import Point, now_ms
+from harness.tracking import purging, schema
+from harness.tracking.store import OWN_RUN_TAGS, Experiment, Run, Unusable, check_restorable
 
-_OURS = "run_uuid IN (SELECT run_uuid FROM tags WHERE key IN ('harness.level', 'harness.report'))"
+_OURS = f"run_uuid IN (SELECT run_uuid FROM tags WHERE key IN {OWN_RUN_TAGS})"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last: a missing table
 
 
@@ -71,10 +71,9 @@ class SqliteStore:
             if name in (None, title):
                 tags = self._rows("SELECT key, value FROM experiment_tags WHERE experiment_id = ?", number)
                 found.append(Experiment(str(number), title, dict(tags), stage == "deleted"))
-        self._follow_move()
         return found
 
-    def _follow_move(self) -> None:
+    def follow_move(self) -> None:
         """MLflow stores absolute paths, so point the harness's own at where its folder is now."""
         if self._followed:
             return
@@ -109,6 +108,7 @@ class SqliteStore:
             with FileLock(self._file.with_name(f".{self._file.name}.lock")):
                 if not self._file.exists():
                     schema.by_mlflow("create", self._file, self._environment)
+        self.follow_move()
         with self._writing():
             self._rows(
                 "INSERT OR IGNORE INTO experiments (name, lifecycle_stage, creation_time, last_update_time) "
@@ -133,6 +133,13 @@ class SqliteStore:
                 )
         return experiment._replace(deleted=False)
 
+    def remove_sweep(self, experiment: Experiment) -> bool:
+        with self._writing():
+            ours = self._rows(f"SELECT run_uuid FROM runs WHERE experiment_id = ? AND {_OURS}", experiment.id)
+            gone = purging.remove_rows(self._db, experiment.id, ours)
+        purging.remove_files(self._artifacts(experiment.id), [run for (run,) in ours], gone)
+        return gone
+
     def tag_experiment(self, experiment: str, key: str, value: str | None) -> None:
         with self._writing():
             self._rows("DELETE FROM experiment_tags WHERE key = ? AND experiment_id = ?", key, experiment)
@@ -155,8 +162,18 @@ class SqliteStore:
         return dict(found)
 
     def run_tags(self, run: str) -> dict[str, str] | None:
-        self.experiments()
         return dict(self._rows("SELECT key, value FROM tags WHERE run_uuid = ?", run)) or None
+
+    def read_run(self, run: str) -> Run:
+        def rows(table: str, columns: str = "key, value") -> list[Any]:
+            return self._rows(f"SELECT {columns} FROM {table} WHERE run_uuid = ?", run)
+
+        [(name, status, started, ended)] = rows("runs", "name, status, start_time, end_time")
+        points = [
+            Point(key, math.nan if nan else value, step, time_ms)
+            for key, value, nan, step, time_ms in rows("metrics", "key, value, is_nan, step, timestamp")
+        ]
+        return Run(name, status, started, ended, dict(rows("params")), dict(rows("tags")), points)
 
     def curves(self, runs: Sequence[str], name: str) -> dict[str, list[tuple[int, float]]]:
         sql = (
@@ -167,7 +184,7 @@ class SqliteStore:
             for run in runs
         }
 
-    def files(self, run: str, scratch: Path) -> Path:
+    def files(self, run: str, scratch: Path, ending: str = "") -> Path:
         [(experiment,)] = self._rows("SELECT experiment_id FROM runs WHERE run_uuid = ?", run)
         return self._artifacts(str(experiment)) / run / "artifacts"
 
@@ -179,8 +196,8 @@ class SqliteStore:
                 raise LookupError("the experiment was deleted")
             yield
 
-    def create_run(self, experiment: str, run: Run, tags: Mapping[str, str]) -> str:
-        run_id = uuid.uuid4().hex
+    def create_run(self, experiment: str, run: Run, tags: Mapping[str, str], run_id: str = "") -> str:
+        run_id = run_id or uuid.uuid4().hex
         self._db.execute(
             "INSERT INTO runs (run_uuid, experiment_id, start_time, artifact_uri, user_id, lifecycle_stage, "
             "source_type, source_name, entry_point_name, source_version) "

@@ -11,6 +11,8 @@ from urllib.parse import unquote
 from harness.errors import InputError
 from harness.records import Point
 
+OWN_RUN_TAGS = ("harness.level", "harness.report")  # every run that the harness makes has one of these
+
 
 class Unusable(InputError):
     """The database is damaged, or of a version that can't be written. Waiting won't help."""
@@ -43,14 +45,21 @@ class Store(Protocol):
     def open_experiment(self, name: str) -> Experiment:
         """Create it, or restore it if it is the harness's and was deleted."""
 
+    def follow_move(self) -> None:
+        """Have MLflow's own tools find the artifacts of an output folder that was moved."""
+
+    def remove_sweep(self, experiment: Experiment) -> bool:
+        """Remove the harness's runs and tags. True if that was all of it, so that the experiment is gone."""
+
     def tag_experiment(self, experiment: str, key: str, value: str | None) -> None: ...
     def runs(self, experiment: str, level: str) -> dict[str, dict[str, str]]:
         """The record and parent tags of a level's active runs, by run id."""
 
     def run_tags(self, run: str) -> dict[str, str] | None: ...
+    def read_run(self, run: str) -> Run: ...
     def curves(self, runs: Sequence[str], name: str) -> dict[str, list[tuple[int, float]]]: ...
-    def files(self, run: str, scratch: Path) -> Path:
-        """A folder with the run's artifacts, to be read only."""
+    def files(self, run: str, scratch: Path, ending: str = "") -> Path:
+        """A folder, to be read only, with the run's artifacts or at least those at its top that end so."""
 
     def transaction(self, experiment: str) -> AbstractContextManager[object]: ...
     def create_run(self, experiment: str, run: Run, tags: Mapping[str, str]) -> str: ...
