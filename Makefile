@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
+PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo install test lint bench
+.PHONY: demo install test test-all test-oldest lint bench
 
 demo: install
 	$(BIN)/harness run quickstart
@@ -14,8 +16,25 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+test test-all test-oldest: export OMP_NUM_THREADS = 1
+
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python $(PYTEST) -m 'not slow'
+
+# Adds the slow tests, such as those with a Ray cluster or an MLflow server.
+test-all: install
+	$(BIN)/python $(PYTEST)
+
+# On the oldest version that pyproject.toml allows of each dependency, Ray included.
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/python $(PYTEST) tests/test_end_to_end.py \
+		$(foreach name,sweeps faults privacy,tests/harness/running/test_$(name).py)
+
+$(OLDEST)/installed: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python $(OLDEST) hypothesis pytest pytest-xdist uv
+	touch $@
 
 lint: install
 	$(BIN)/ruff check

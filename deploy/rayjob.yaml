@@ -9,7 +9,7 @@ spec:
   shutdownAfterJobFinishes: true
   backoffLimit: 2 # another try does only what is missing
   rayClusterSpec:
-    rayVersion: 2.61.0
+    rayVersion: 2.61.0 # the image's
     authOptions:
       mode: token
     enableInTreeAutoscaling: true
@@ -20,7 +20,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: &image recon-harness:0.1.0
+              image: &image recon-harness:0.3.0
               env:
                 - name: MLFLOW_TRACKING_URI
                   valueFrom:

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -36,6 +38,15 @@ def empty_database(tmp_path_factory):
 @pytest.fixture
 def lab(tmp_path, empty_database):
     return Lab(tmp_path / "lab", empty_database)
+
+
+@pytest.fixture
+def old_lab(tmp_path):
+    """As release 0.2.0 left it, in another place. tests/formats/test_format_1.py says what it holds."""
+    lab = Lab(tmp_path / "old")
+    with tarfile.open(Path(__file__).parent / "formats" / "format-1.tar.xz") as archive:
+        archive.extractall(lab.folder, filter="data")
+    return lab
 
 
 @pytest.fixture(params=["sqlite", pytest.param("server", marks=pytest.mark.slow)])

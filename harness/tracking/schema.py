@@ -1,12 +1,14 @@
 """Whether rows can be written straight into an MLflow database, and bringing one up to date for the UI."""
 
 import os
+import re
 import sqlite3
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import closing
 from functools import cache
-from importlib.metadata import files, version
+from importlib.metadata import PackagePath, files, version
 from pathlib import Path
 
 from harness.tracking.store import Unusable
@@ -51,10 +53,28 @@ def check_writable(db: sqlite3.Connection, file: Path) -> None:
 
 
 @cache
+def _migrations() -> list[PackagePath]:
+    """The installed MLflow's, each named after its version. Importing MLflow to ask would take seconds."""
+    return [file for file in files("mlflow") or () if "db_migrations" in file.parts and file.suffix == ".py"]
+
+
 def _installed_mlflow_knows(schema: str) -> bool:
-    """It has a migration for each version, named after it. Importing MLflow to ask would take seconds."""
-    migrations = (file.name for file in files("mlflow") or () if "db_migrations" in file.parts)
-    return any(name.startswith(f"{schema}_") for name in migrations)
+    return any(file.name.startswith(f"{schema}_") for file in _migrations())
+
+
+def update_for_mlflow(file: Path, own: bool) -> None:
+    """Call this before MLflow opens a database, since it would migrate an older one in place, unasked.
+
+    Only the output folder's `own` is migrated: another may be in use by an older MLflow.
+    """
+    with closing(sqlite3.connect(file, timeout=60)) as db:
+        follows = re.compile(rf"^down_revision = .*\b{re.escape(version_of(db))}\b", re.MULTILINE)
+    if not any(follows.search(migration.read_text()) for migration in _migrations()):
+        return
+    if not own:
+        raise Unusable(f"{file} is from an older MLflow; `mlflow db upgrade` updates it")
+    print(f"Updating {file} for the installed MLflow.", file=sys.stderr)
+    by_mlflow("upgrade", file)
 
 
 def by_mlflow(action: str, file: Path, environment: Mapping[str, str] = os.environ) -> None:

@@ -22,11 +22,11 @@ for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
 HARNESS = [sys.executable, "-P", "-m", "harness"]
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=90, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -77,9 +77,9 @@ class Lab:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen([*HARNESS, *map(str, arguments)], cwd=self.folder, env=env, **pipes | options)
 
-    def finish(self, process, code=0):
+    def finish(self, process, code=0, seconds=400):
         try:
-            stdout, stderr = process.communicate(timeout=400)
+            stdout, stderr = process.communicate(timeout=seconds)
         finally:
             process.kill()
         assert process.returncode == code, stdout + stderr

@@ -9,7 +9,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.nightly.history import read_history, store_night
 from harness.nightly.suite import load_suite
+from harness.records import NightRecord
+from harness.tracking.store import open_store
 from lab import wait_for
 
 TASK = """
@@ -118,6 +121,17 @@ def test_against_and_bisect_leave_the_checkout_alone(lab):
     assert state == [
         git(lab, *command) for command in (["status", "--short"], ["reflog"], ["worktree", "list"])
     ]
+
+
+def test_the_baseline_is_the_last_accepted_night_whatever_the_clock_said(lab):
+    store = open_store(lab.out, None)
+    for key, started_ms, accepted in [("ahead", 9000, True), ("right", 2000, True), ("behind", 1000, False)]:
+        store_night(
+            store, "s", NightRecord(key, started_ms, "none", False, "", {}, accepted=accepted), {}, ""
+        )
+    history = read_history(store, "s")
+    assert [night.key for night in history.nights.values()] == ["ahead", "right", "behind"]
+    assert history.baseline.key == "right"
 
 
 def test_a_case_outlives_code_edits_and_moves_but_notices_other_data(lab, tmp_path):

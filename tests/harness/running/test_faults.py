@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+from collections import Counter
 
 import psutil
 import pytest
@@ -14,6 +15,22 @@ from lab import Lab, survivors, wait_for
 from soak import soak
 
 WALK = {"params": {"steps": 12}, "grid": {"x": [0, 1]}, "seeds": 2}
+LADDER = """
+import os, threading, time
+from toys import Bowl, first_time, toy
+
+@toy
+def ladder(params: Bowl, ctx):
+    if (params.x, ctx.seed) == (1, 0) and first_time("waiting"):  # for its sibling, at the first rung
+        threading.Timer(0.3, os._exit, [1]).start()
+    for step in range(20):
+        if (params.x, ctx.seed, step) == (1, 1, 0):
+            time.sleep(1)
+        if (params.x, ctx.seed, step) == (1, 1, 6) and first_time("passed"):
+            os._exit(1)
+        ctx.report(step, loss=params.x)
+    return {"loss": params.x}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +107,30 @@ def hog(params: Bowl, ctx):
     (lab.folder / "s.yaml").write_text("task: hog.py:hog\nretries: 5")
     lab.run()
     assert lab.calls().total() >= 2 and len(lab.snapshot()) == 1
+
+
+def test_trials_that_die_or_wait_at_a_rung_are_pruned_as_if_nothing_had_happened(lab):
+    lab.write({"ladder.py": LADDER})
+    lab.harness("run", "ladder.py", "x=1,2,3,4", "seeds=2", "prune=asha", "retries=1")
+    rows = lab.results(name="ladder")
+    assert [(row["params"]["x"], row["seeds"]) for row in rows] == [(x, 2) for x in range(1, 5)]
+    assert (rows[0]["status"], rows[-1]["status"]) == ("finished", "pruned")
+    assert {(lab.folder / name).exists() for name in ("waiting", "passed")} == {True}
+    for run in lab.runs(name="ladder"):
+        last = rows[int(run.data.metrics["loss"]) - 1].get("pruned_at", 19)
+        assert [step for step, _ in lab.curve(run)] == list(range(last + 1))
+
+
+@pytest.mark.slow
+def test_a_sweep_longer_than_one_tuner_runs_each_trial_once(lab):
+    from harness.running.ray_tune.runner import TRIALS_PER_TUNER
+
+    count = TRIALS_PER_TUNER // 2 + 20
+    lab.sweep(params={"steps": 1, "fault": f"die once@{count - 20}"}, grid={"x": list(range(count))}, seeds=2)
+    lab.run()
+    assert Counter(lab.calls().values()) == {1: 2 * count - 1, 2: 1}
+    assert [(row["status"], row["seeds"]) for row in lab.results()] == [("finished", 2)] * count
+    assert not survivors(lab.processes())
 
 
 def test_a_sweep_that_only_fails_stops_early_but_one_bad_corner_does_not_stop_it(lab):

@@ -93,6 +93,21 @@ def test_a_stage_resumes_and_hands_its_curves_and_files_to_every_trial(context, 
     assert CALLS == [0, 1, 2, 2, 3]
 
 
+def test_a_context_within_has_curves_files_and_streams_of_its_own_and_no_checkpoint(context, tmp_path):
+    ctx = context(points=(points := []))
+    ctx.checkpoint("the trial's")
+    one, other = ctx.within("one"), ctx.within("../other")
+    for inner in (one, other):
+        assert inner.restore() is None
+        inner.checkpoint("a case's")
+        inner.report(0, loss=1)
+        inner.stage(training, epochs=1)
+    assert [point.name for point in points] == ["one/loss", "one/fit", "_._other/loss", "_._other/fit"]
+    assert {path.parts[-3] for path in tmp_path.glob("a/*/epoch/0")} == {"one", "_._other"}
+    assert len({each.rng("noise").random() for each in (ctx, one, other, ctx.within("one"))}) == 3
+    assert ctx.restore() == "the trial's" and CALLS == [0]
+
+
 def test_pictures_from_arrays_and_tensors(context, tmp_path):
     ctx = context()
     ctx.image("own", torch.tensor([[1.0, 3.0, np.nan]], requires_grad=True))
