@@ -141,6 +141,7 @@ class RunningTrial:
         self._events.register(warm.orders, POLLIN)
         self._began = time.monotonic()
         self._deadline = self._began + (job.timeout or float("inf"))
+        self._overdue = f"it ran past its timeout of {job.timeout or 0:g} s"
         self._at_rung_since: float | None = None
         self._usage: tuple[float, float] = (self._began, 0.0)  # when it was last sampled, and its CPU time
 
@@ -155,6 +156,10 @@ class RunningTrial:
             self._at_rung_since = None
             with suppress(OSError):
                 self._channel.send(carry_on)
+
+    def cancel(self) -> None:
+        """The next update ends it, and says that it is lost."""
+        self._at_rung_since, self._deadline, self._overdue = None, 0, "it was cancelled"
 
     def next_update(self, seconds: float) -> Update | Lost:
         """The points of the next `seconds`, or of less if the trial reaches a rung or its end."""
@@ -175,7 +180,7 @@ class RunningTrial:
                 break
         if time.monotonic() >= deadline:
             self._end(0)
-            return Lost(f"it ran past its timeout of {self._job.timeout:g} s")
+            return Lost(self._overdue)
         return Update(points + self._system_metrics())
 
     def _take(self, update: Update) -> Update:

@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.task import content, snapshot, sources
-from harness.trial import journal
+from harness.trial import journal, leftovers
 from harness.trial.imports import SCRATCH, TrialLoader
 
 if TYPE_CHECKING:
@@ -42,14 +42,14 @@ def main() -> None:
         _preload(["harness.trial.execute", *orders.recv()])  # while the supervisor may still be busy
         setting, many = orders.recv()
         _prepare(setting, many, scratch)
+        leftovers.adopt_orphans()
         orders.send(None)
         while descriptors := socket.recv_fds(control, 1, 1)[1]:
             if not (child := os.fork()):
                 break
             os.close(descriptors[0])
             status = os.waitpid(child, 0)[1]
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child, signal.SIGKILL)  # whatever the trial has left running
+            leftovers.end_all(child)
             orders.send(os.waitstatus_to_exitcode(status))
         else:
             raise EOFError

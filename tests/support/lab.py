@@ -16,6 +16,7 @@ from urllib.request import url2pathname
 import psutil
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
+os.environ["HARNESS_SHARE"] = "off"  # or tests that run side by side would wait for each other's cores
 for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(inherited, None)
 

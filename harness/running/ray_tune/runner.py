@@ -4,7 +4,7 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,14 +49,22 @@ class _Active:
 
 
 class Runner:
-    """`carry_on` is called several times a second, and ends the sweep by returning False."""
+    """`carry_on` is called several times a second, and ends the sweep by returning False.
+
+    An attempt whose name appears in `cancelled` is killed, and so is lost.
+    """
 
     def __init__(
-        self, coordinator: Coordinator, request: nodes.Request, carry_on: Callable[[], bool]
+        self,
+        coordinator: Coordinator,
+        request: nodes.Request,
+        carry_on: Callable[[], bool],
+        cancelled: Container[str] = (),
     ) -> None:
+        self._cancelled = cancelled
         self._coordinator, self._request, self._carry_on = coordinator, request, carry_on
         self._active: dict[str, _Active] = {}  # by Tune's id
-        self._waiting: dict[str, Any] = {}  # the actor of each attempt that is at a rung
+        self._actors: dict[str, Any] = {}  # by attempt
         self._suggested = 0
         self._slots, self._counted = 0, 0.0
 
@@ -127,7 +135,9 @@ class Runner:
         active = self._active[key]
         active.actor_id = news.actor_id
         if news.actor:
-            self._waiting[active.name] = news.actor
+            self._actors[active.name] = news.actor
+            if active.name in self._cancelled:
+                news.actor.cancel.remote(active.name)
         self.tell(key, news.place)
         self.tell(key, news.message)
         if done:
@@ -144,11 +154,11 @@ class Runner:
         except Exception as error:  # such as a full disk, which Tune would blame on the trial
             raise _SweepOver from error
         for name, carry_on in answers.items():
-            self._waiting.pop(name).answer.remote(name, carry_on)
+            self._actors[name].answer.remote(name, carry_on)
 
     def _forget(self, key: str) -> None:
         active = self._active.pop(key)
-        self._waiting.pop(active.name, None)
+        self._actors.pop(active.name, None)
         active.parcel.take()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import ray
 from ray.tune import Trainable
 
-from harness.running.messages import Place
+from harness.running.messages import OUTER_CORES, Place
 from harness.running.ray_tune.parcel import Parcel
 from harness.trial.launcher import Launcher, RunningTrial
 from harness.trial.messages import Job, Lost, Setting, Update
@@ -23,7 +23,7 @@ class News:
     place: Place
     message: Update | Lost
     actor_id: str
-    actor: Any = None  # to send the answer to, at a rung
+    actor: Any = None  # while the trial runs, to answer or cancel it
 
 
 class HarnessTrainable(Trainable):
@@ -35,6 +35,7 @@ class HarnessTrainable(Trainable):
         context = ray.get_runtime_context()
         # Without it, a task that uses Ray would start a head of its own.
         os.environ["RAY_ADDRESS"] = context.gcs_address
+        os.environ[OUTER_CORES] = str(setting.threads)
         self._place = Place(socket.gethostname(), context.get_node_id()[:8])
         self._id = context.get_actor_id() or ""
         self._launcher = Launcher(setting)
@@ -49,13 +50,11 @@ class HarnessTrainable(Trainable):
 
     def step(self) -> dict[str, Any]:
         message = self._next_message()
-        at_rung = isinstance(message, Update) and message.rung is not None
-        if at_rung:
+        if isinstance(message, Update) and message.rung is not None:
             self._heard = time.monotonic()
-        news = News(
-            self._place, message, self._id, ray.get_runtime_context().current_actor if at_rung else None
-        )
-        return {"news": Parcel(news), "done": isinstance(message, Lost) or message.result is not None}
+        done = isinstance(message, Lost) or message.result is not None
+        news = News(self._place, message, self._id, None if done else ray.get_runtime_context().current_actor)
+        return {"news": Parcel(news), "done": done}
 
     def _next_message(self) -> Update | Lost:
         try:
@@ -69,6 +68,10 @@ class HarnessTrainable(Trainable):
     def answer(self, name: str, carry_on: bool) -> None:
         if self._running and name == self._name:
             self._running.answer(carry_on)
+
+    def cancel(self, name: str) -> None:
+        if self._running and name == self._name:
+            self._running.cancel()
 
     def cleanup(self) -> None:
         self._launcher.close()

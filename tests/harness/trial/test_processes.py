@@ -14,6 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import joblib
 import numpy as np
+import psutil
 import torch
 from toys import HERE, Bowl, note, toy
 
@@ -59,10 +60,11 @@ def make_a_mess():
     np.seterr(all="raise")
     np.kept = np.ones(200_000_000, np.uint8)
     subprocess.Popen(["sleep", "600"])
+    subprocess.Popen(["sleep", "600"], start_new_session=True)
 
 @toy
 def probe(params: Bowl, ctx):
-    print(state())
+    print(state(), len(psutil.Process().parent().children(recursive=True)))
     order = sum(place * ord(letter) for place, letter in enumerate(set("abcdefghijklmnop")))
     found = {"loss": order + random.random() + np.random.random() + torch.rand(1).item()}
     found["warm"] = os.getppid()
