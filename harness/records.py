@@ -115,7 +115,7 @@ class ConfigurationRecord:
                 return int(value)
             return self.inputs.get(value, value) if isinstance(value, str) else value
 
-        return json.dumps([plain(self.params.get(name)) for name in names], sort_keys=True)
+        return json.dumps([plain(value_of(self.params, name)) for name in names], sort_keys=True)
 
 
 class SweepVersion(NamedTuple):
@@ -181,6 +181,16 @@ class NightRecord:
 def text(value: Any) -> str:
     """A parameter's value as it is shown, and as MLflow stores it."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def value_of(values: Mapping[str, Any], name: str) -> Any:
+    """By a name that may be dotted, whether a nested model is there as a whole or field by field."""
+    if name in values:
+        return values[name]
+    outer, _, inner = name.partition(".")
+    if isinstance(values.get(outer), Mapping):
+        return value_of(values[outer], inner)
+    return {key: value for key, value in values.items() if key.startswith(f"{name}.")} or None
 
 
 def now_ms() -> int:

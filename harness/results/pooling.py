@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from harness.records import ConfigurationRecord, Outcome, TrialRecord
+from harness.results.raced import concluded
 from harness.results.ranking import SEVERITY, statistics, summarise
 
 
@@ -22,15 +23,20 @@ def pooled(
             by_seed[trial.seed].append(trial)
     size = max(len(members), first.pool_size)
     means = [_mean_of(alike) for alike in by_seed.values() if len(alike) == size]
-    unfinished: Outcome = "running" if any(m.outcome == "running" for m in members) else "interrupted"
-    missing = {unfinished: max(sum(first.outcomes.values()), len(means), 1) - len(means)}
     params = dict(first.params)
     for name, value in first.params.items():
         if any(member.params.get(name) != value for member in members):
             params[name] = [member.params.get(name) for member in members]
     shared = [word for word in first.label.split(" ") if all(word in m.label.split(" ") for m in members)]
     record = replace(first, params=params, label=" ".join(shared) or "pooled")
-    return summarise(record, means, missing), [replace(mean, configuration=first.key) for mean in means]
+    seeds = max(sum(member.outcomes.values()) for member in members)
+    states = {outcome for member in members for outcome in member.outcomes}
+    if means and states.isdisjoint({"running", "interrupted"}):
+        record = concluded(record, means, seeds)
+    else:
+        unfinished: Outcome = "running" if "running" in states else "interrupted"
+        record = summarise(record, means, {unfinished: max(1, seeds - len(means))})
+    return record, [replace(mean, configuration=first.key) for mean in means]
 
 
 def _mean_of(trials: Sequence[TrialRecord]) -> TrialRecord:

@@ -36,7 +36,7 @@ class Attempt:
             seed,
             uuid.uuid4().hex,
             now_ms(),
-            pruning=turn.contender.rules,
+            pruning=plan.pruning,
             resources=plan.resources,
             replaces=turn.ledger.stale.get(seed, ""),
         )
@@ -47,7 +47,7 @@ class Attempt:
             plan.loaded.data | {Path(path): found for path, found in configuration.inputs.items()},
             work / f"{configuration.key}-{seed}",
             cache,
-            plan.sweep.prune if turn.contender.can_be_pruned else None,
+            plan.sweep.asha if turn.contender.can_prune(seed) else None,
             plan.sweep.timeout,
         )
         return cls(turn, record, job)

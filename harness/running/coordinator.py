@@ -40,6 +40,11 @@ class Coordinator:
         self._siblings[turn.contender.key].append(attempt)
         return attempt.record.attempt, attempt.job
 
+    def think_ahead(self) -> None:
+        """For a moment in which there is nothing else to do."""
+        if self.tally.outcomes and all(attempt.started for attempt in self.running.values()):
+            self._agenda.think_ahead(self.tally.busy_s / self.tally.outcomes.total())
+
     def receive(self, name: str, message: Message) -> Answers:
         attempt = self.running[name]
         if isinstance(message, Started):

@@ -88,6 +88,7 @@ def launch(
                     with progress(sweep, agenda, coordinator) as shown:
 
                         def carry_on() -> bool:
+                            coordinator.think_ahead()
                             shown.update(tracker.problem is not None)
                             return not (signals or coordinator.hopeless)
 
@@ -156,10 +157,10 @@ def _sum_up(plan: Plan, agenda: Agenda, coordinator: Coordinator, interrupted: b
         _say(f"\nThe trial {label} failed:\n{error.rstrip()}\n")
     for note in [*agenda.notes, *list(tally.notes)[:10]]:
         _say(f"note: {note}")
-    if plan.sweep.prune and tally.outcomes["finished"] and not tally.reached_a_rung:
+    if plan.sweep.asha and tally.outcomes["finished"] and not tally.reached_a_rung:
         _say(
             f"note: nothing was pruned, as no trial reported {plan.objectives[0]} "
-            f"at step {plan.sweep.prune.grace} or later"
+            f"at step {plan.sweep.asha.grace} or later"
         )
     if tally.outcomes:
         _say(", ".join(f"{count} {outcome}" for outcome, count in tally.outcomes.items()))

@@ -22,10 +22,10 @@ def preview(plan: Plan, out: Path, uri: str | None, address: str | None, keep: b
         known, others = Batch(), None
     stock = Stock(plan, known, "" if address else hardware(bool(sweep.resources.gpu)), keep, others)
     record, reused, left = stock.sweep({}), 0, plan.trials
-    if known.configurations or (others and others.exist()):
+    if known.configurations or stock.related():
         agenda = Agenda(plan, record, stock, None)
         reused, left = agenda.reused, agenda.trials_left()
-    most = "up to " if sweep.search or sweep.then else ""
+    most = "up to " if sweep.search or sweep.then or sweep.races else ""
     seeds = f"{len(sweep.seeds)} seeds"
     if len(sweep.later_seeds) != len(sweep.seeds):
         seeds += f", and {len(sweep.later_seeds)} in `then`"
@@ -45,12 +45,14 @@ def preview(plan: Plan, out: Path, uri: str | None, address: str | None, keep: b
     if sweep.params:
         lines.append("params: " + " ".join(f"{name}={text(value)}" for name, value in sweep.params.items()))
     if sweep.search:
-        lines.append(f"search ({sweep.sampler}, {sweep.budget} for each grid cell):")
+        lines.append(f"search ({sweep.sampler}, up to {sweep.proposals} for each grid cell):")
         lines += [
             f"  {name}: {text(axis.model_dump(exclude_defaults=True))}" for name, axis in sweep.search.items()
         ]
-    if sweep.prune:
-        lines.append(f"prune: first at step {sweep.prune.grace}, keeping 1 in {sweep.prune.reduction}")
+    if sweep.races:
+        lines.append("race: a configuration gets another seed only while it may still win")
+    if sweep.asha:
+        lines.append(f"prune: first at step {sweep.asha.grace}, keeping 1 in {sweep.asha.reduction}")
     if sweep.then:
         lines.append(f"then: {text(sweep.then.model_dump(exclude_defaults=True))}")
     if axes := list(dict.fromkeys(name for grid in sweep.grid for name in grid)):

@@ -1,6 +1,5 @@
 """Live progress on standard error: a bar in a terminal, and a line now and then in a log."""
 
-import itertools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,7 +52,7 @@ class Progress:
 
     def _update_leaders(self) -> None:
         sweep, results = self._sweep, self._agenda.results
-        for record in itertools.islice(results.values(), self._compared, None):
+        for record in results[self._compared :]:
             if record.outcome == "finished" and sweep.objectives.keys() <= record.metrics.keys():
                 place = record.phase, record.posed(sweep.conditions)
                 rivals = [self._leaders.get(place, record), record]

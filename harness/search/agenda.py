@@ -1,23 +1,29 @@
-"""Which trial comes next: the grid or its searches, and after them `then`."""
+"""Which trial comes next: the grid or its searches, their races, and after them `then`."""
 
+import math
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from harness.records import ConfigurationRecord, SweepRecord
-from harness.results.ranking import rank
 from harness.search.asha import Rungs
 from harness.search.contender import Contender
+from harness.search.contest import Contest, MoreSeeds
 from harness.search.ledger import Ledger
+from harness.search.proposals import Proposal, Search
 from harness.search.reuse import Stock
+from harness.search.winners import Groups
 from harness.sweep.grid import GridPoint
 from harness.sweep.plan import Plan
-from harness.task.identity import digest
 from harness.tracking.outbox import Outbox
 
-if TYPE_CHECKING:
-    from harness.search.proposals import Search
+PATIENCE = 0.02  # the share of its time that a worker may wait for a proposal that knows the latest result
+HELD_BACK = (
+    "some slots waited, so that half of the search's proposals could learn from results. "
+    "A larger budget, or sampler=random, keeps them all busy"
+)
 
 
 class Turn(NamedTuple):
@@ -33,131 +39,161 @@ class Agenda:
 
     def __init__(self, plan: Plan, sweep: SweepRecord, stock: Stock, outbox: Outbox | None) -> None:
         self._plan, self._sweep, self._stock, self._outbox = plan, sweep, stock, outbox
-        prune = plan.sweep.prune
-        rules = [plan.objectives, prune and prune.model_dump(), plan.conditions, plan.sweep.pool]
-        self._rules = digest(rules)[:12] if prune else ""
-        self._rungs: dict[object, Rungs] = {}  # by who competes on them
         self._queue: deque[Turn] = deque()
-        self._open: dict[str, Contender] = {}
-        self._complete: dict[str, ConfigurationRecord] = {}
-        self.results: dict[str, ConfigurationRecord] = {}  # of each contender that has ended, in that order
+        self._contenders: dict[str, Contender] = {}  # by the key of each of their configurations
+        self._running: set[Contender] = set()
+        self._rungs: dict[object, Rungs] = {}  # by who competes on them
+        self._contests: dict[Contest, bool] = {}  # those that aren't over, and whether each has had news
+        self._entered: dict[Contender, list[Contest]] = defaultdict(list)
+        self._groups = Groups(plan) if plan.sweep.then else None
+        self._deadline: float | None = None
+        self.results: list[ConfigurationRecord] = []  # of the contenders, as they come to rest
         self.reused = 0
-        self.notes: list[str] = []
-        self._groups: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(dict)  # each rival's values
-        self._searches: deque[Search] = deque()
-        self._askers: dict[str, list[Search]] = defaultdict(list)
-        self._carried = plan.sweep.then is None
+        self.notes: dict[str, None] = {}
+        races: dict[object, Contest] = defaultdict(lambda: Contest(plan.sweep))
         for pool in plan.pools:
             if pool[0].searched:
                 self._begin_search(pool)
-            else:
-                records = [plan.configuration(point.given) for point in pool]
-                self._admit(records, pool[0].group, rivals=records[0].posed(plan.conditions))
-        self._carry_on()
+                continue
+            records = [plan.configuration(point.given) for point in pool]
+            condition = records[0].posed(plan.conditions)
+            contest = races[pool[0].group if plan.sweep.then else condition] if plan.sweep.races else None
+            self._enter(Proposal({}, records), pool[0].group, condition, contest)
+        self._settle(list(self._contests))
 
     def _begin_search(self, pool: Sequence[GridPoint]) -> None:
-        from harness.search.proposals import Search
+        search = Search(self._plan, pool, self._stock)
+        contest = Contest(self._plan.sweep, search, self._plan.trials_per_search)
+        self._contests[contest] = True
+        for proposal in search.earlier():
+            self._enter(proposal, pool[0].group, contest, contest)
 
-        search = Search(self._plan, pool, self._stock.proposed_in(pool[0]))
-        for records in search.earlier():
-            self._admit(records, search.group, search, search)
-        if search.left:
-            self._searches.append(search)
+    def _enter(self, proposal: Proposal, group: str, rivals: object, contest: Contest | None) -> None:
+        """A contender is pruned against those that have entered with equal `rivals`."""
+        if (asha := self._plan.sweep.asha) and rivals not in self._rungs:
+            self._rungs[rivals] = Rungs(asha, next(iter(self._sweep.objectives.values())))
+        contender = self._admit(proposal.records, self._rungs.get(rivals), self._plan.sweep.races)
+        if self._groups:
+            self._groups.add(group, contender, proposal.records)
+        if contest:
+            contest.enter(contender, proposal.values)
+            self._entered[contender].append(contest)
+            self._contests[contest] = True
 
-    def _admit(
-        self, asked: Sequence[ConfigurationRecord], group: str, rivals: object, search: "Search | None" = None
-    ) -> None:
-        """A contender is pruned against those that were admitted with equal `rivals`, if it has any."""
-        place = {"plan": self._sweep.plan, "setup": self._sweep.setup, "pool_size": len(asked)}
-        claims = [self._stock.claim(replace(record, **place)) for record in asked]  # type: ignore[arg-type]
-        key = claims[0].record.key
-        if not self._carried:
-            self._groups[group][key] = [record.given for record in asked]
-        if search:
-            self._askers[key].append(search)
-        if key in self._complete:
-            self._meet_again(key, asked[0])
-        elif key not in self._open:
-            ledgers = [Ledger(claim, self._plan, self._outbox) for claim in claims]
-            self._begin(Contender(ledgers, self._rungs_of(rivals), self._rules))
-
-    def _meet_again(self, key: str, asked: ConfigurationRecord) -> None:
-        record = self._complete[key]
-        if (record.phase, asked.phase) == ("chooses", "reports"):
-            self._complete[key] = replace(record, phase="both", changed_ms=record.changed_ms + 1)
-            if self._outbox:
-                self._outbox.append(self._complete[key])
-        self._tell(key)
-
-    def _rungs_of(self, rivals: object) -> Rungs | None:
-        if (prune := self._plan.sweep.prune) and rivals is not None and rivals not in self._rungs:
-            self._rungs[rivals] = Rungs(prune, next(iter(self._sweep.objectives.values())))
-        return self._rungs.get(rivals)
-
-    def _begin(self, contender: Contender) -> None:
-        self._open[contender.key] = contender
+    def _admit(self, asked: Sequence[ConfigurationRecord], rungs: Rungs | None, races: bool) -> Contender:
+        sweep = self._sweep
+        placed = [
+            replace(record, plan=sweep.plan, setup=sweep.setup, pool_size=len(asked)) for record in asked
+        ]
+        claims = [self._stock.claim(record) for record in placed]
+        if known := self._contenders.get(claims[0].record.key):
+            return known
+        ledgers = [Ledger(claim, self._plan, self._outbox) for claim in claims]
+        contender = Contender(self._plan, ledgers, rungs, races)
+        self._contenders.update((claim.record.key, contender) for claim in claims)
         contender.take_over()
+        self.reused += sum(len(ledger.done) for ledger in ledgers)
+        self._set_going(contender)
+        return contender
+
+    def _set_going(self, contender: Contender) -> None:
+        self._running.add(contender)
         for ledger in contender.ledgers:
-            self.reused += len(ledger.done)
-            self._queue.extend(Turn(contender, ledger, seed) for seed in ledger.missing)
+            self._queue.extend(Turn(contender, ledger, seed) for seed in ledger.due())
         if not contender.missing:
-            self._close(contender)
+            self._rest(contender)
+
+    def _rest(self, contender: Contender) -> None:
+        self._running.remove(contender)
+        contender.rest()
+        self.results.append(contender.result)
+        self._contests.update((contest, True) for contest in self._entered.get(contender, ()))
+
+    def finish(self, contender: Contender) -> None:
+        """All the trials that it was given have ended."""
+        self._rest(contender)
+        self._settle(self._entered.get(contender, ()))
+
+    def _settle(self, contests: Iterable[Contest]) -> None:
+        """Drop those that are over and, once all are, carry on with `then`."""
+        for contest in contests:
+            if not contest.is_running and not contest.next_step(self._in_time):
+                self._contests.pop(contest, None)
+        if self._groups and not (self._contests or self._running):
+            groups, self._groups = self._groups, None
+            followers, notes = groups.followers()
+            self.notes.update(dict.fromkeys(notes))
+            for record in followers:
+                contender = self._admit([record], rungs=None, races=False)
+                self._report(contender, record)
+            self._disown(self._stock.unclaimed(self._sweep.plan))
+
+    def _report(self, contender: Contender, asked: ConfigurationRecord) -> None:
+        """A configuration that has chosen may have to report too, with all its seeds."""
+        for ledger in contender.ledgers:
+            if (ledger.record.identity, ledger.record.phase) == (asked.identity, "chooses"):
+                ledger.also_report()
+        if contender not in self._running and contender.costs and contender.released < len(self._sweep.seeds):
+            self._give(MoreSeeds(contender, len(self._sweep.seeds)))
+
+    def _disown(self, records: Iterable[ConfigurationRecord]) -> None:
+        """What followed from an earlier winner belongs to an earlier version of the sweep."""
+        for record in records:
+            if self._outbox:
+                self._outbox.append(replace(record, plan=f"{record.plan}-earlier"))
+
+    def _give(self, more: MoreSeeds) -> None:
+        more.contender.release(more.seeds)
+        self._set_going(more.contender)
+
+    @property
+    def _in_time(self) -> bool:
+        return self._deadline is None or time.monotonic() < self._deadline
 
     def has_next(self) -> bool:
-        """Optuna is asked only now, when there is a worker for its answer, so that it knows the most."""
-        while not self._queue and self._searches:
-            search = self._searches.popleft()
-            if records := search.propose():
-                self._admit(records, search.group, search, search)
-            if search.left:
-                self._searches.append(search)
-            self._carry_on()
+        """A contest is asked only now, when there is a worker for its answer, so that it knows the most."""
+        while not self._queue and (contest := self._next_contest()):
+            del self._contests[contest]  # so that it goes to the back
+            self._contests[contest] = self._step(contest)
+            if contest.held_back:
+                self.notes[HELD_BACK] = None
+            if not self._queue:
+                self._settle([contest])
         return bool(self._queue)
 
+    def _next_contest(self) -> Contest | None:
+        return next((contest for contest, has_news in self._contests.items() if has_news), None)
+
+    def _step(self, contest: Contest) -> bool:
+        """False if it has to wait for a result."""
+        step = contest.next_step(self._in_time)
+        if isinstance(step, MoreSeeds):
+            self._give(step)
+        elif step and (proposal := step.propose(contest.observed())):
+            self._enter(proposal, step.pool[0].group, contest, contest)
+        return step is not None
+
+    def think_ahead(self, trial_s: float) -> None:
+        """While every worker is busy, prepare a proposal that one would otherwise wait for too long."""
+        contest = None if self._queue else self._next_contest()
+        if contest and (search := contest.search) and not search.has_thought_ahead:
+            worth_it = PATIENCE * trial_s < search.seconds < trial_s
+            if worth_it and contest.next_step(self._in_time) is search:
+                search.think_ahead(contest.observed())
+
     def take(self) -> Turn | None:
+        if self._deadline is None:
+            self._deadline = time.monotonic() + (self._plan.sweep.stop.time or math.inf)
         return self._queue.popleft() if self.has_next() else None
 
     def put_back(self, turn: Turn) -> None:
         self._queue.appendleft(turn)
 
-    def finish(self, contender: Contender) -> None:
-        self._close(contender)
-        self._carry_on()
-
-    def _close(self, contender: Contender) -> None:
-        del self._open[contender.key]
-        self._complete.update((ledger.record.key, ledger.record) for ledger in contender.ledgers)
-        self.results[contender.key] = contender.result()
-        self._tell(contender.key)
-
-    def _tell(self, key: str) -> None:
-        for search in self._askers.pop(key, ()):
-            search.tell(self.results[key])
-
-    def _carry_on(self) -> None:
-        if self._carried or self._open or self._searches:
-            return
-        self._carried = True
-        for rivals in self._groups.values():
-            records = [self.results[key] for key in rivals]
-            winner = rank(records, self._sweep.objectives)[0]
-            if any(record.outcome == "failed" for record in records):
-                self.notes.append(f"`then` chose {winner.label} while a rival of it had failed")
-            if winner.outcome != "finished":
-                self.notes.append(
-                    f"`then` leaves out {winner.label} and its rivals, as none of them finished"
-                )
-                continue
-            for chosen in rivals[winner.key]:
-                for given in self._plan.followers(chosen):
-                    self._admit([self._plan.follower(given)], "", rivals=None)
-
     def trials_left(self) -> int:
         """At most this many, besides those that have been handed out."""
-        sweep = self._plan.sweep
-        unproposed = sum(search.left * len(search.pool) for search in self._searches) * len(sweep.seeds)
-        later = 0 if self._carried else self._plan.followers_planned * len(sweep.later_seeds)
-        return len(self._queue) + unproposed + later
+        unreleased = sum(contest.most_trials_left(self._in_time) for contest in self._contests)
+        later = self._plan.followers_planned * len(self._plan.sweep.later_seeds) if self._groups else 0
+        return len(self._queue) + unreleased + later
 
     def probe(self, count: int) -> None:
         """Next try one seed each of the last configuration, and of others from all over the grid."""
@@ -165,13 +201,11 @@ class Agenda:
         keys = [*list(firsts)[:1], *sorted(firsts)[:count]]  # a key is a hash, so its order is arbitrary
         self._queue = deque(dict.fromkeys([*(firsts[key] for key in keys), *self._queue]))
 
-    def _begun(self) -> list[Ledger]:
-        return [ledger for each in self._open.values() for ledger in each.ledgers if ledger.record.changed_ms]
-
     def interrupt(self) -> None:
         """Leave no configuration recorded as running."""
-        for ledger in self._begun():
+        for ledger in (ledger for contender in self._running for ledger in contender.ledgers):
             ledger.publish("interrupted")
 
-    def records(self) -> Iterable[ConfigurationRecord]:
-        return [*self._complete.values(), *(ledger.record for ledger in self._begun())]
+    def records(self) -> list[ConfigurationRecord]:
+        ledgers = (ledger for each in dict.fromkeys(self._contenders.values()) for ledger in each.ledgers)
+        return [ledger.record for ledger in ledgers if ledger.record.changed_ms]

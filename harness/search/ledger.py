@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from harness.records import Outcome, Point, TrialRecord, now_ms, outcome_of
+from harness.results.raced import concluded
 from harness.results.ranking import comparable, summarise
 from harness.search.reuse import Claim
 from harness.sweep.plan import Plan
@@ -23,15 +24,23 @@ class Ledger:
         wanted = set(self.seeds)
         self.stored = sorted((t for t in claim.trials if t.seed in wanted), key=lambda trial: trial.seed)
         self.done: dict[int, TrialRecord] = {}
+        self._released = len(self.seeds)
+        self._unsent: list[tuple[TrialRecord, list[Point]]] = []
         self._claim, self._plan = claim, plan
         self._outbox, self._published = outbox, claim.stored
         if claim.stored:
-            times = {"started_ms": claim.stored.started_ms, "changed_ms": claim.stored.changed_ms}
-            self.record = replace(self.record, **times)  # type: ignore[arg-type]
+            self.record.started_ms, self.record.changed_ms = claim.stored.started_ms, claim.stored.changed_ms
+
+    def release(self, seeds: int) -> None:
+        """Let the first `seeds` run."""
+        self._released = seeds
+
+    def due(self) -> list[int]:
+        return [seed for seed in self.seeds[: self._released] if seed not in self.done]
 
     @property
-    def missing(self) -> list[int]:
-        return [seed for seed in self.seeds if seed not in self.done]
+    def missing(self) -> int:
+        return self._released - len(self.done)
 
     def counted(self) -> list[TrialRecord]:
         """The trials that are done, without the times that can't be compared."""
@@ -48,11 +57,7 @@ class Ledger:
         changed = {trial.seed: trial for trial in self._claim.amended}
         changed |= {t.seed: self.done[t.seed] for t in self.stored if self.done.get(t.seed, t) != t}
         copies = [self._copy(found) for found in self._claim.elsewhere if found.trial.seed not in self.done]
-        if self.done or self._published:
-            self.publish("interrupted")
-        if self._outbox:
-            for trial, points in [*((trial, []) for trial in changed.values()), *filter(None, copies)]:
-                self._outbox.append(self.record, trial, points)
+        self._unsent = [*((trial, []) for trial in changed.values()), *filter(None, copies)]
 
     def _judged_anew(self, trial: TrialRecord) -> TrialRecord:
         """The objective may have changed since, and with it what counts as diverged."""
@@ -75,17 +80,25 @@ class Ledger:
 
     def publish(self, unfinished: Outcome) -> None:
         """Bring the statistics up to date. Seeds that are not done count as `unfinished`."""
+        if not (self.done or self._published):
+            return
         self._summarise(unfinished)
         if self._outbox and self.record != self._published:
             self._outbox.append(self.record)
             self._published = self.record
+        while self._outbox and self._unsent:
+            self._outbox.append(self.record, *self._unsent.pop())
+
+    def also_report(self) -> None:
+        self.record = replace(self.record, phase="both")
+        self.publish("interrupted")
 
     def publish_trial(self, trial: TrialRecord, points: Sequence[Point]) -> None:
         if trial.outcome not in ("running", "interrupted"):
             self.done[trial.seed] = trial
         # Not at every event, which would take time in the square of the seeds.
         stale = self.record.outcome != "running" or now_ms() - self.record.changed_ms > REFRESH_MS
-        if len(self.done) == len(self.seeds) or stale:
+        if not self.missing or stale:
             self.record.started_ms = self.record.started_ms or trial.started_ms
             self._summarise("running")
         if self._outbox:
@@ -94,5 +107,10 @@ class Ledger:
 
     def _summarise(self, unfinished: Outcome) -> None:
         changed = max(now_ms(), self.record.changed_ms + 1)  # MLflow shows a metric's latest timestamp
-        self.record = summarise(self.record, self.counted(), {unfinished: len(self.seeds) - len(self.done)})
+        if self.missing:
+            self.record = summarise(
+                self.record, self.counted(), {unfinished: len(self.seeds) - len(self.done)}
+            )
+        else:
+            self.record = concluded(self.record, self.counted(), len(self.seeds))
         self.record.started_ms, self.record.changed_ms = self.record.started_ms or changed, changed

@@ -1,148 +1,180 @@
-"""Optuna's search at one point of the grid. The only module that imports Optuna."""
+"""The search at one point of the grid: what it has tried, and what it tries next."""
 
 import math
-import warnings
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
-
-import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.trial import TrialState
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness.errors import InputError
-from harness.records import ConfigurationRecord
-from harness.results.ranking import costs
+from harness.records import ConfigurationRecord, value_of
+from harness.search.contender import Observation, seed_costs
+from harness.search.reuse import Stock
 from harness.sweep.grid import GridPoint
 from harness.sweep.plan import Plan
-from harness.sweep.schema import Dimension
 from harness.task.identity import digest
 
-optuna.logging.set_verbosity(optuna.logging.ERROR)
-warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+if TYPE_CHECKING:
+    from harness.search.samplers import Kind, Space
 
-REPEATS = 3  # proposals of known points, before new ones are drawn at random
-DRAWS = 2000  # random draws without a new point, before the space counts as used up
+FEWEST_RESULTS = 4  # for a model
+NEIGHBOURS = 20  # tried when a model proposes a known point, before points are drawn at random
+DRAWS = 1000  # random draws without a new point, before the space counts as used up
+LARGEST_GP = 250  # observations; its time grows with their cube
+WIDEST_GP = 20  # dimensions
 
 
-def _distribution(dimension: Dimension, whole: bool) -> BaseDistribution:
-    if dimension.choices:  # by position, since Optuna can't hold lists
-        return CategoricalDistribution(range(len(dimension.choices)))
-    assert dimension.low is not None and dimension.high is not None
-    with warnings.catch_warnings(action="ignore"):  # that `high` is rounded down to a whole step
-        if whole:
-            return IntDistribution(
-                int(dimension.low), int(dimension.high), dimension.log, int(dimension.step or 1)
-            )
-        return FloatDistribution(dimension.low, dimension.high, dimension.log, dimension.step)
+class Proposal(NamedTuple):
+    values: dict[str, Any]
+    records: list[ConfigurationRecord]  # one for each grid point of the pool
 
 
 class Search:
-    """Proposes up to `budget` distinct settings, counting those of earlier runs.
+    """Proposes distinct settings up to the budget, counting those of earlier runs."""
 
-    A proposal is a configuration for each grid point of `pool`.
-    """
-
-    def __init__(self, plan: Plan, pool: Sequence[GridPoint], known: Iterable[ConfigurationRecord]) -> None:
-        self._plan, self.pool, self.group = plan, pool, pool[0].group
+    def __init__(self, plan: Plan, pool: Sequence[GridPoint], stock: Stock) -> None:
+        self._plan, self.pool, self._stock = plan, pool, stock
         self._axes = {name: plan.sweep.search[name] for name in pool[0].searched}
-        self._space = {name: _distribution(axis, name in plan.whole) for name, axis in self._axes.items()}
-        self._objectives = {name: plan.loaded.task.metrics[name].best for name in plan.objectives}
-        inside = [(record, point) for record in known if (point := self._point_of(record))]
-        self._earlier = sorted(inside, key=lambda pair: pair[0].number)
-        self._number = 1 + max((record.number for record, _ in inside), default=0)
-        # Seeded by how far the search has come, so that a continued one doesn't start over.
-        seed = int(digest([pool[0].name, self._number])[:8], 16)
-        self._random = optuna.samplers.RandomSampler(seed)
-        tpe = optuna.samplers.TPESampler(
-            seed=seed,
-            multivariate=True,
-            constant_liar=True,
-            n_startup_trials=min(10, max(5, plan.sweep.budget // 4)),
-        )
-        self._study = optuna.create_study(
-            directions=["minimize"] * len(self._objectives),
-            sampler=tpe if plan.sweep.sampler == "tpe" else self._random,
-        )
-        self._asked: dict[str, optuna.Trial] = {}
         self._seen: set[str] = set()
-        self.left = plan.sweep.budget
+        self._tried: list[dict[str, Any]] = []
+        self._refused: list[Observation] = []
+        self._number = 0
+        self._ahead: Proposal | None = None
+        self._startup = min(8, max(5, plan.sweep.proposals // 4))
+        self.left = plan.sweep.proposals
+        self.seconds = 0.0  # that the last proposal took
 
-    def _point_of(self, record: ConfigurationRecord) -> dict[str, Any] | None:
-        """Where an earlier configuration lies, if it is still inside the space."""
-        point: dict[str, Any] = {}
-        for name, axis in self._axes.items():
-            value, distribution = record.given.get(name), self._space[name]
-            if axis.choices and value in axis.choices:
-                point[name] = axis.choices.index(value)
-            elif not axis.choices and isinstance(value, int | float) and distribution._contains(value):
-                point[name] = value
-            else:
-                return None
-        return point
+    def earlier(self) -> Iterator[Proposal]:
+        """What earlier runs proposed, if it is still inside the space."""
+        for stored in sorted(self._stock.proposed_in(self.pool[0]), key=lambda record: record.number):
+            values = self._values_in(stored.given)
+            if self.left and values is not None and (proposal := self._unseen(values)):
+                self._number = max(self._number, stored.number)
+                yield self._adopt(proposal, stored.number)
 
-    def _unseen(self, point: dict[str, Any]) -> list[ConfigurationRecord]:
-        """Its configurations, unless they have been proposed before or the task refuses them."""
-        values = {}
-        for name, axis in self._axes.items():
-            # Steps of 0.1 come out of Optuna as 0.30000000000000004.
-            tidy = float(f"{point[name]:.12g}") if axis.step and name not in self._plan.whole else point[name]
-            values[name] = axis.choices[point[name]] if axis.choices else tidy
-        try:
-            records = [self._plan.configuration(member.given | values) for member in self.pool]
-        except InputError:
-            return []
-        return [] if records[0].identity in self._seen else records
+    def must_wait(self, ended: int) -> bool:
+        """With many slots, half of the budget is held back until there are results to learn from."""
+        blind = len(self._tried) if ended < FEWEST_RESULTS else len(self._tried) - ended
+        return self._plan.sweep.sampler != "random" and blind >= max(
+            self._startup, self._plan.sweep.proposals // 2
+        )
 
-    def earlier(self) -> list[list[ConfigurationRecord]]:
-        """What earlier runs proposed. Tell their results like any other."""
-        proposals = []
-        for stored, point in self._earlier:
-            if self.left and (records := self._unseen(point)):
-                proposals.append(self._adopt(records, self._ask_for(point), stored.number))
-        return proposals
+    def think_ahead(self, observed: Sequence[Observation]) -> None:
+        self._ahead = self._ahead or self._next(observed)
 
-    def propose(self) -> list[ConfigurationRecord]:
-        for attempt in range(REPEATS + DRAWS if self.left else 0):
-            if attempt < REPEATS:
-                trial = self._study.ask(self._space)
-                point = trial.params
-            else:
-                frozen = self._study.get_trials(deepcopy=False)[-1]
-                draw = self._random.sample_independent
-                point = {name: draw(self._study, frozen, name, axis) for name, axis in self._space.items()}
-            if records := self._unseen(point):
-                self._number += 1
-                return self._adopt(
-                    records, trial if attempt < REPEATS else self._ask_for(point), self._number - 1
-                )
-            if attempt < REPEATS:
-                self._study.tell(trial, state=TrialState.FAIL)
-        self.left = 0
-        return []
+    @property
+    def has_thought_ahead(self) -> bool:
+        return self._ahead is not None
 
-    def _ask_for(self, point: dict[str, Any]) -> optuna.Trial:
-        self._study.enqueue_trial(point)
-        return self._study.ask(self._space)
+    def propose(self, observed: Sequence[Observation]) -> Proposal | None:
+        proposal, self._ahead = self._ahead or self._next(observed), None
+        if not proposal:
+            self.left = 0
+            return None
+        self._number += 1
+        return self._adopt(proposal, self._number)
 
-    def _adopt(
-        self, records: list[ConfigurationRecord], trial: optuna.Trial, number: int
-    ) -> list[ConfigurationRecord]:
-        self._seen.add(records[0].identity)
-        self._asked[records[0].identity] = trial
+    def _adopt(self, proposal: Proposal, number: int) -> Proposal:
+        self._seen.add(proposal.records[0].identity)
+        self._tried.append(proposal.values)
         self.left -= 1
-        placed = zip(records, self.pool, strict=True)
-        return [replace(record, cell=member.key, number=number) for record, member in placed]
+        placed = zip(proposal.records, self.pool, strict=True)
+        return Proposal(
+            proposal.values, [replace(record, cell=at.key, number=number) for record, at in placed]
+        )
 
-    def tell(self, record: ConfigurationRecord) -> None:
-        """Once for each proposal, with its mean over all seeds. A diverged or failed one is worst."""
-        trial = self._asked.pop(record.identity)
-        if record.outcome == "finished":
-            self._study.tell(trial, list(costs(record, self._objectives)))
-        elif record.outcome == "pruned":
-            trial.report(costs(record, self._objectives)[0], record.pruned_at or 0)
-            self._study.tell(trial, state=TrialState.PRUNED)
-        elif len(self._objectives) == 1:  # TPE ranks a pruned trial without a value below all others
-            self._study.tell(trial, state=TrialState.PRUNED)
-        else:
-            self._study.tell(trial, [math.inf] * len(self._objectives))
+    def _next(self, observed: Sequence[Observation]) -> Proposal | None:
+        began = time.monotonic()
+        proposal = next(filter(None, map(self._unseen, self._candidates(observed))), None)
+        self.seconds = time.monotonic() - began
+        return proposal
+
+    def _candidates(self, observed: Sequence[Observation]) -> Iterator[dict[str, Any]]:
+        # Seeded by how far the search has come, so that a continued one doesn't start over.
+        seed, suggest = int(digest([self.pool[0].name, self._number])[:7], 16), self._space.suggest
+        while self._starts:
+            start = self._starts.pop(0)
+            if not any(all(tried.get(name, v) == v for name, v in start.items()) for tried in self._tried):
+                yield suggest("random", [], seed, start)
+        known = [*(each for each in self._known if each.values not in self._tried), *observed]
+        if (kind := self._kind(known)) != "random":
+            objectives = len(self._plan.objectives)
+            yield (best := suggest(kind, [*self._refused, *known], seed, {}))
+            if not self._records(best):  # so that the model learns to avoid it
+                self._refused.append(Observation(best, (math.inf,) * objectives, reached=-1))
+            for attempt in range(NEIGHBOURS):
+                changed = list(best)[(seed + attempt) % len(best)]
+                yield suggest("random", [], seed + attempt, {n: v for n, v in best.items() if n != changed})
+        for attempt in range(DRAWS):
+            yield suggest("random", [], seed + NEIGHBOURS + attempt, {})
+
+    def _kind(self, known: Sequence[Observation]) -> "Kind":
+        sweep = self._plan.sweep
+        if len(known) < self._startup or sum(bool(each.costs) for each in known) < FEWEST_RESULTS:
+            return "random"
+        if sweep.sampler != "auto":
+            return sweep.sampler
+        flat = not (
+            self._plan.searches_plugins or any(axis.when.keys() & self._axes for axis in self._axes.values())
+        )
+        small = len(known) <= LARGEST_GP and (sweep.proposals <= LARGEST_GP or bool(sweep.stop.time))
+        return (
+            "gp"
+            if flat and small and len(self._axes) <= WIDEST_GP and len(self._plan.objectives) == 1
+            else "tpe"
+        )
+
+    @cached_property
+    def _space(self) -> "Space":
+        from harness.search.samplers import Space
+
+        return Space(self._axes, self._plan.whole, self.pool[0].given)
+
+    @cached_property
+    def _starts(self) -> list[dict[str, Any]]:
+        """The sweep's, the task's defaults, and the best that the store knows, which costs no trial."""
+        defaults = self._plan.defaults(self.pool[0].given, list(self._axes))
+        defaults = {name: value for name, value in defaults.items() if self._axes[name].holds(value)}
+        own = [
+            {name: start[name] for name in start if name in self._axes} for start in self._plan.sweep.start
+        ]
+        starts = [*(defaults | start for start in own if start), defaults]
+        starts += [each.values for each in sorted(self._known, key=lambda each: each.costs)[:1]]
+        return [start for start in starts if start]
+
+    @cached_property
+    def _known(self) -> list[Observation]:
+        """The points of this space at which the store has results that this search didn't ask for."""
+        found, identities = [], set(self._seen)
+        for stored in self._stock.related():
+            values = self._values_in({**stored.params, **stored.given})
+            records = [] if values is None or stored.identity in identities else self._records(values)
+            if records and values is not None and records[0].identity == stored.identity:
+                identities.add(stored.identity)
+                if costs := seed_costs(self._plan, [self._stock.finished(record) for record in records]):
+                    means = tuple(math.fsum(column) / len(costs) for column in zip(*costs, strict=True))
+                    found.append(Observation(values, means))
+        return found
+
+    def _values_in(self, stored: Mapping[str, Any]) -> dict[str, Any] | None:
+        """None if they lie outside the space."""
+        values: dict[str, Any] = {}
+        for name, axis in self._axes.items():
+            if axis.applies(self.pool[0].given | values):
+                values[name] = value_of(stored, name)
+                if values[name] is None:
+                    values[name] = stored.get(name.partition(".")[2])  # without the plug-in's name
+                if not axis.holds(values[name]):
+                    return None
+        return values
+
+    def _records(self, values: dict[str, Any]) -> list[ConfigurationRecord]:
+        try:
+            return [self._plan.configuration(point.given | values) for point in self.pool]
+        except InputError:  # a combination that the task refuses
+            return []
+
+    def _unseen(self, values: dict[str, Any]) -> Proposal | None:
+        records = self._records(values)
+        return Proposal(values, records) if records and records[0].identity not in self._seen else None

@@ -117,15 +117,24 @@ class Stock:
         self._claimed.add(claim.record.key)
         return replace(claim, elsewhere=self._finished_elsewhere(claim))
 
+    def unclaimed(self, version: str) -> list[ConfigurationRecord]:
+        records = self._known.configurations.values()
+        return [record for record in records if record.plan == version and record.key not in self._claimed]
+
+    def related(self) -> list[ConfigurationRecord]:
+        """The store's configurations that have run on the task's code as it is now."""
+        return self._others.configurations() if self._others else []
+
+    def finished(self, record: ConfigurationRecord) -> dict[int, TrialRecord]:
+        """The store's trials that hold for it, by seed."""
+        return {found.trial.seed: found.trial for found in self._finished_elsewhere(Claim(record))}
+
     def _finished_elsewhere(self, claim: Claim) -> list[Finished]:
         record, found = claim.record, dict[int, Finished]()
         done = {trial.seed for trial in claim.trials if trial.is_result}
         missing = [seed for seed in self._seeds_of(record) if seed not in done]
         for other in self._others.finished(record.identity, missing) if self._others and missing else ():
-            same_code = (other.configuration.source, other.configuration.plugins) == (
-                record.source,
-                record.plugins,
-            )
+            same_code = not self._code_edits(other.configuration)
             has_objectives = other.trial.metrics.keys() >= set(self._plan.objectives)
             if same_code and has_objectives and not self._changes(other.trial):
                 found.setdefault(other.trial.seed, other)
@@ -261,7 +270,8 @@ def _names_of(record: ConfigurationRecord) -> set[tuple[str, bool]]:
 
 
 def others_for(plan: Plan, out: Path, uri: str | None) -> OtherSweeps | None:
-    """With `then`, a sweep's own phases can have a trial in common."""
+    """A sweep's own phases can have a trial in common, and its search can learn from its earlier grids."""
     if plan.salt or plan.sweep.reuse == "sweep":
         return None
-    return OtherSweeps(out, uri, plan.loaded.source, without=None if plan.sweep.then else plan.sweep.name)
+    own_too = plan.sweep.then or plan.sweep.search
+    return OtherSweeps(out, uri, plan.loaded.source, without=None if own_too else plan.sweep.name)

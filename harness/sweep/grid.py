@@ -4,14 +4,17 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from typing import Any
 
 from harness.errors import InputError
-from harness.records import text
+from harness.records import text, value_of
 from harness.sweep.schema import Sweep
 from harness.task.definition import Params
 from harness.task.identity import digest
+from harness.task.nesting import spread
 from harness.task.parameters import flat_values, names_in_reach, qualified_values, typed
+from harness.task.plugins import plugins_in
 from harness.task.preflight import Preflight
 
 
@@ -40,6 +43,8 @@ class Grid:
         """`any_plugin` says that the search chooses a plug-in, so that any name may reach one."""
         self._sweep, self._preflight = sweep, preflight
         self._conditions, self._any_plugin = conditions, any_plugin
+        order = TopologicalSorter({name: axis.when for name, axis in sweep.search.items()}).static_order()
+        self._order = [name for name in order if name in sweep.search]
         points = {point.key: point for point in map(self._point, combinations(sweep.grid))}
         self.points = list(points.values())
         pools = defaultdict(list)
@@ -59,26 +64,44 @@ class Grid:
         fixed = self._fixed(checked.params, given)
         free = [*sweep.pool, *(sweep.then.keep_best if sweep.then else ())]
         shown = (given if self._any_plugin else {}) | flat_values(checked.params, given)
-        rivalry = {name: shown.get(name) for name in [*values, *self._conditions] if name not in free}
+        rivalry = {name: value_of(shown, name) for name in [*values, *self._conditions] if name not in free}
         return GridPoint(
             given,
             key=digest(fixed, content),
             name=digest(fixed, lambda path: ""),
-            searched=tuple(name for name in sweep.search if self._any_plugin or name in reach),
+            searched=tuple(name for name in self._possible(given) if self._any_plugin or name in reach),
             setting=digest({name: fixed[name] for name in fixed if name not in sweep.pool}, content),
             group=digest(rivalry, content),
         )
 
+    def _possible(self, given: dict[str, Any]) -> list[str]:
+        """The dimensions whose `when` can hold, each after those that it depends on."""
+        search, possible = self._sweep.search, []
+        for name in self._order:
+            rules = search[name].when.items()
+            if all(
+                other in possible or (other in given and given[other] in values) for other, values in rules
+            ):
+                possible.append(name)
+        return possible
+
+    def _active(self, given: dict[str, Any], corner: dict[str, Any]) -> dict[str, Any]:
+        values = dict(given)
+        for name in self._order:
+            if self._sweep.search[name].applies(values):
+                values[name] = corner[name]
+        return values
+
     def _fixed(self, params: Params, given: dict[str, Any]) -> dict[str, Any]:
         """The values that the search leaves alone."""
         values = given | typed(params) if self._any_plugin else qualified_values(params)
-        search = self._sweep.search
-
-        def is_searched(name: str) -> bool:
-            plain = name.rpartition(".")[2]
-            return name in search or (plain in search and name not in given)
-
-        return {name: value for name, value in values.items() if not is_searched(name)}
+        leaves = dict(leaf for name, value in values.items() for leaf in spread(name, value, value))
+        searched = list(self._sweep.search)
+        for plugin in plugins_in(params):
+            reaching = (f"{plugin.name}.{name}" for name in self._sweep.search)
+            searched += [name for name in reaching if name not in given]
+        prefixes = tuple(f"{name}." for name in searched)
+        return {name: value for name, value in leaves.items() if not f"{name}.".startswith(prefixes)}
 
     def _check_balance(self) -> None:
         """Means over different conditions can't be compared."""
@@ -97,7 +120,7 @@ class Grid:
 
     def _posed(self, point: GridPoint, names: list[str]) -> str:
         values = flat_values(self._preflight(self.sample(point.given)).params, point.given)
-        return digest([values.get(name) for name in names], self._preflight.content)
+        return digest([value_of(values, name) for name in names], self._preflight.content)
 
     def sample(self, given: dict[str, Any]) -> dict[str, Any]:
         """A valid point of a search, having checked that each end and choice is valid with some other.
@@ -109,7 +132,8 @@ class Grid:
         for name, values in ends.items():
             for value in values:
                 corners = itertools.islice(combinations([ends | {name: [value]}]), 256)
-                valid = self._first_valid([given | corner for corner in corners])
+                candidates = [self._active(given, corner) for corner in corners]
+                valid = self._first_valid([each for each in candidates if name in each] or candidates)
         return valid
 
     def _first_valid(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:

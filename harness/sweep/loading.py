@@ -3,13 +3,15 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from harness.errors import InputError, errors_about, unknown
+from harness.errors import InputError, brief, errors_about, unknown
 from harness.sweep import overrides
-from harness.sweep.schema import Sweep
+from harness.sweep.schema import Dimension, Sweep
 from harness.task import snapshot, yaml_text
 from harness.task.loading import LoadedTask, installed_tasks, load_task
 from harness.task.parameters import validated
@@ -60,19 +62,34 @@ def sweep_from(
             loaded = load_task(document["task"], base)
         else:
             loaded = load_task(validated(Sweep, document).task, base)
+        vocabulary = vocabulary_of(_outline(document, pairs), loaded, base, _by_name(pairs))
         parameters = {}
         for key, text in pairs.items():
-            if name := overrides.parameter_named(loaded.task.params, key):
+            if name := overrides.parameter_named(vocabulary, key):
                 parameters[name] = text
             else:
                 overrides.set_key(document, key, text)
         sweep = validated(Sweep, document)
-        vocabulary = vocabulary_of(sweep, loaded, base, parameters)
         _check_references(sweep, vocabulary, parameters)
         sweep = _interpreted(sweep, vocabulary, base)
         for name, text in parameters.items():
             sweep = overrides.set_parameter(sweep, name, overrides.parameter_values(vocabulary, name, text))
         return validated(Sweep, sweep.model_dump(exclude_unset=True)), loaded
+
+
+def _outline(document: dict[str, Any], pairs: Mapping[str, str]) -> Sweep:
+    """The keys that can name plug-ins. Only once those are loaded can parameters be told from other keys."""
+    outline = {key: value for key, value in document.items() if key in ("params", "grid", "search", "then")}
+    for key, text in pairs.items():
+        if re.fullmatch(r"(sweep\.)?(search|then)\..+|(sweep\.)?(params|grid|search|then)", key):
+            overrides.set_key(outline, key, text)
+    with suppress(InputError):  # the whole sweep gets the same message, or a parameter has a key's name
+        return validated(Sweep, {"name": "-", "task": "-", "budget": 1, **outline})
+    return validated(Sweep, {"name": "-", "task": "-"})
+
+
+def _by_name(pairs: Mapping[str, str]) -> dict[str, str]:
+    return {re.sub(r"^(params|grid)\.", "", key): text for key, text in pairs.items()}
 
 
 def vocabulary_of(
@@ -101,9 +118,16 @@ def _check_references(sweep: Sweep, vocabulary: Vocabulary, overridden: Iterable
     for name in overridden:
         if name not in vocabulary and "." not in name:
             raise InputError(unknown("parameter or key", name, [*vocabulary.names, *Sweep.model_fields]))
-    if not sweep.search and (idle := sweep.model_fields_set & {"budget", "sampler"}):
+    if not sweep.search and (idle := sweep.model_fields_set & {"budget", "sampler", "start", "stop"}):
         raise InputError(f"{min(idle)}: belongs to a search, and the sweep has no `search:`")
     swept = {name for grid in sweep.grid for name in grid} | set(sweep.search) | set(overridden)
+    for name, dimension in sweep.search.items():
+        for other in dimension.when.keys() - swept - sweep.params.keys():
+            raise InputError(
+                f"search.{name}.when: {unknown('parameter of this sweep', other, [*swept, *sweep.params])}"
+            )
+    for name in {name for point in sweep.start for name in point} - sweep.search.keys():
+        raise InputError(f"start: {unknown('searched parameter', name, sweep.search)}")
     for name in sweep.then.keep_best if sweep.then else ():
         if name not in swept:
             raise InputError(f"then.keep_best: {unknown('swept parameter', name, sorted(swept))}")
@@ -126,8 +150,30 @@ def _interpreted(sweep: Sweep, vocabulary: Vocabulary, base: Path) -> Sweep:
     with errors_about("search"):
         for name, dimension in sweep.search.items():
             choices = axis(name, dimension.choices or [dimension.low])
-            if dimension.choices:
-                search[name] = dimension.model_copy(update={"choices": choices})
+            changes = {"when": {other: axis(other, values) for other, values in dimension.when.items()}}
+            search[name] = dimension.model_copy(
+                update=changes | ({"choices": choices} if dimension.choices else {})
+            )
+    with errors_about("start"):
+        start = [
+            {name: vocabulary.interpret(name, v, base) for name, v in point.items()} for point in sweep.start
+        ]
+    _check_space(search, start)
     then = sweep.then and section(sweep.then, "then.")
-    result: Sweep = section(sweep, "").model_copy(update={"search": search, "then": then})
+    result: Sweep = section(sweep, "").model_copy(update={"search": search, "start": start, "then": then})
     return result
+
+
+def _check_space(search: Mapping[str, Dimension], start: list[dict[str, Any]]) -> None:
+    with errors_about("start"):
+        for name, value in (pair for point in start for pair in point.items()):
+            if not search[name].holds(value):
+                raise InputError(f"{name} must be a value that its search can choose, got {brief(value)}")
+    for name, dimension in search.items():
+        for other, values in dimension.when.items():
+            if other in search and not all(value in (search[other].choices or ()) for value in values):
+                raise InputError(f"search.{name}.when: must name choices of {other}, got {brief(values)}")
+    try:
+        TopologicalSorter({name: dimension.when for name, dimension in search.items()}).prepare()
+    except CycleError as error:
+        raise InputError(f"search: `when` goes round in a circle: {', '.join(error.args[1])}") from None

@@ -58,12 +58,12 @@ def single_values(model: type[Params], arguments: Iterable[str]) -> dict[str, An
     return given
 
 
-def parameter_named(model: type[Params], key: str) -> str | None:
-    """None for a top-level key. A task's parameter wins over one, which is then written `sweep.KEY`."""
+def parameter_named(vocabulary: Vocabulary, key: str) -> str | None:
+    """None for a top-level key. A parameter wins over one, which is then written `sweep.KEY`."""
     if key.startswith(("params.", "grid.")):
         return key.partition(".")[2]
     top_level = key.removeprefix("sweep.").partition(".")[0] in Sweep.model_fields
-    return key if key in model.model_fields or not top_level else None
+    return key if vocabulary.reaches(key) or not top_level else None
 
 
 def _path_of(key: str) -> list[str]:
@@ -101,6 +101,7 @@ def set_parameter(sweep: Sweep, name: str, given: list[Any]) -> Sweep:
     if axis and sweep.then and any(name in grid for grid in sweep.then.grid):
         return sweep.model_copy(update={"then": replaced(sweep.then, axis=True)})
     search = {key: value for key, value in sweep.search.items() if key != name}
+    start = [{key: value for key, value in point.items() if key != name} for point in sweep.start]
     then = sweep.then and replaced(sweep.then, axis=False)
-    result: Sweep = replaced(sweep, axis).model_copy(update={"search": search, "then": then})
+    result: Sweep = replaced(sweep, axis).model_copy(update={"search": search, "start": start, "then": then})
     return result

@@ -1,8 +1,10 @@
 """The configurations that a sweep asks for, all checked before any trial starts."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,11 @@ from harness.task.plugins import Plugin
 from harness.task.preflight import Preflight
 
 
+def _overlap(one: str, other: str) -> bool:
+    """Whether two dotted names are the same, or one is a part of the other."""
+    return f"{one}.".startswith(f"{other}.") or other.startswith(f"{one}.")
+
+
 class Plan:
     def __init__(self, file: str, sweep: Sweep, loaded: LoadedTask, out: Path, salt: str = "") -> None:
         """With a `salt`, no configuration is one that has run before."""
@@ -35,17 +42,22 @@ class Plan:
         )
         self.conditions = [name for name in self._declared if name not in sweep.pool]
         self._check_names()
-        any_plugin = any(map(self._takes_plugin, sweep.search))
-        self._grid = Grid(sweep, self._preflight, self.conditions, any_plugin)
+        self.searches_plugins = any(map(self._takes_plugin, sweep.search))
+        self._grid = Grid(sweep, self._preflight, self.conditions, self.searches_plugins)
         self.cells, self.pools = self._grid.points, self._grid.pools
         self._file_names = Counter(path.name for path in self.inputs)
         self.objectives = self._objectives()
+        self.directions = {name: loaded.task.metrics[name].best for name in self.objectives}
+        self.trials_per_search = self._trials_per_search()
+        rules = [self.objectives, sweep.asha and sweep.asha.model_dump(), self.conditions, sweep.pool]
+        self.pruning = digest(rules)[:12] if sweep.asha else ""  # stored trials may have had other rules
         self.key = self._key([self.configuration(given).key for given in self._followers_to_check()])
         pool_sizes = {pool[0].group: len(pool) for pool in self.pools}
         self.followers_planned = sum(pool_sizes.values()) * len(list(self.followers({})))
-        choosing = sum(sweep.budget if point.searched else 1 for point in self.cells)
+        choosing = sum(sweep.proposals if point.searched else 1 for point in self.cells)
         self.size = choosing + self.followers_planned
-        self.trials = choosing * len(sweep.seeds) + self.followers_planned * len(sweep.later_seeds)
+        choosing_trials = min(choosing * len(sweep.seeds), sweep.stop.trials or math.inf)
+        self.trials = int(choosing_trials) + self.followers_planned * len(sweep.later_seeds)
 
     @classmethod
     def load(cls, name: str, arguments: Sequence[str], out: Path) -> "Plan":
@@ -84,6 +96,13 @@ class Plan:
             phase="chooses" if self.sweep.then else "",
         )
 
+    def defaults(self, given: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+        """The values that these parameters have if they aren't set, unless one of them is required."""
+        with suppress(InputError):
+            values = flat_values(resolve(self.loaded.task, given), [*given, *names], as_json)
+            return {name: values[name] for name in names if name in values}
+        return {}
+
     def followers(self, winner: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         """The values with which `then` carries on from a winner's."""
         if then := self.sweep.then:
@@ -101,7 +120,7 @@ class Plan:
         return SweepRecord(
             name=self.sweep.name,
             plan=self.key,
-            objectives={name: metrics[name].best for name in self.objectives},
+            objectives=self.directions,
             metrics={name: asdict(metric) for name, metric in metrics.items()},
             levels={name: self._levels(name) for name in self.swept},
             seeds=self.sweep.seeds,
@@ -114,12 +133,27 @@ class Plan:
 
     def _key(self, followers: list[str]) -> str:
         sweep = self.sweep
-        rules = sweep.model_dump(include={"budget", "sampler", "seeds", "prune", "pool"})
+        rules = sweep.model_dump(include={"budget", "sampler", "seeds", "pool", "start", "stop"})
+        rules |= {"asha": self.pruning, "race": sweep.races}
         space = {name: dimension.model_dump() for name, dimension in sweep.search.items()}
         points = [[point.key, point.group] for point in self.cells]
         code = {name: part.digest for name, part in self.code.items()}
         asked = [rules, space, self.objectives, self.conditions, points, followers, sweep.later_seeds]
         return digest([asked, code, self.resources, self.salt])
+
+    def _trials_per_search(self) -> float:
+        """The searches share `stop.trials` equally."""
+        sweep, searches = self.sweep, [pool for pool in self.pools if pool[0].searched]
+        if not (sweep.stop.trials and searches):
+            return math.inf
+        others = sum(len(pool) for pool in self.pools if not pool[0].searched) * len(sweep.seeds)
+        least = others + len(searches) * max(map(len, searches)) * len(sweep.seeds)
+        if sweep.stop.trials < least:
+            raise InputError(
+                f"stop.trials: one configuration with all its seeds at each point of the grid takes {least}, "
+                f"got {sweep.stop.trials}"
+            )
+        return (sweep.stop.trials - others) // len(searches)
 
     def _check_names(self) -> None:
         sweep, vocabulary = self.sweep, self._vocabulary
@@ -131,7 +165,7 @@ class Plan:
         chosen = {"search": sweep.search, "then.keep_best": sweep.then.keep_best if sweep.then else []}
         for key, candidates in chosen.items():
             for name in self._declared:
-                if name in candidates:
+                if any(_overlap(name, other) for other in candidates):
                     raise InputError(
                         f"{key}: {name} is a condition, so its best value would only be the easiest problem. "
                         f"Put it in the grid; `pool: [{name}]` tunes one setting for all its values"

@@ -1,6 +1,8 @@
 """The keys of a sweep file, and the rules that hold whatever the task is."""
 
 import math
+import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,6 +19,14 @@ from harness.errors import brief, unknown
 from harness.task.yaml_text import Number
 
 MAX_TRIALS = 200_000
+PRUNERS = {
+    "race": ["race"],
+    "asha": ["asha"],
+    "both": ["race", "asha"],
+    "true": ["asha"],
+    "none": [],
+    "false": [],
+}
 
 
 def _listed(value: Any) -> Any:
@@ -55,6 +65,17 @@ def _distinct(values: list[Any]) -> list[Any]:
     if len(set(values)) < len(values):
         raise ValueError(f"each entry may appear once, got {brief(values)}")
     return values
+
+
+def _seconds(value: Any) -> Any:
+    """From a number of them, or from text like `90 min` and `1h30m`."""
+    if not isinstance(value, str) or value.strip().isdecimal():
+        return value
+    part = r"\s*(\d+\.?\d*)\s*(d|h|m|s)(?:ays?|ours?|rs?|in|ins|inutes?|ec|ecs|econds?)?\s*"
+    if not re.fullmatch(f"(?:{part})+", value.lower()):
+        raise ValueError(f"must be a time like 90s, 45m, 2h or 1h30m, got {brief(value)}")
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+    return sum(float(amount) * units[unit] for amount, unit in re.findall(part, value.lower()))
 
 
 def _count_or_list(seeds: Any) -> Any:
@@ -100,11 +121,12 @@ class Dimension(Section):
     log: bool = False
     step: Annotated[Real, Field(gt=0)] | None = None
     choices: Axis | None = None
+    when: dict[str, Axis] = {}  # it is searched only where each of these has one of its values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.choices is not None:
-            if self.model_fields_set != {"choices"}:
+            if self.model_fields_set - {"when"} != {"choices"}:
                 raise ValueError(f"choices stand alone, got {', '.join(sorted(self.model_fields_set))}")
         elif self.low is None or self.high is None:
             raise ValueError(f"give low and high, or choices; got low={self.low}, high={self.high}")
@@ -116,12 +138,38 @@ class Dimension(Section):
             raise ValueError(f"a log range has no step, got step={self.step:g}")
         return self
 
+    def holds(self, value: Any) -> bool:
+        if self.low is None or self.high is None:
+            return value in (self.choices or ())
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float)
+            or not self.low <= value <= self.high
+        ):
+            return False
+        return not self.step or abs(math.remainder(value - self.low, self.step)) < 1e-8 * self.step
+
+    def applies(self, values: Mapping[str, Any]) -> bool:
+        return all(name in values and values[name] in allowed for name, allowed in self.when.items())
+
+
+class Stop(Section):
+    """When a search makes no more proposals. `time` is in seconds."""
+
+    time: Annotated[Real, BeforeValidator(_seconds), Field(gt=0)] | None = None
+    trials: Annotated[Whole, Field(ge=1, le=MAX_TRIALS)] | None = None
+
 
 class Prune(Section):
-    """ASHA: rungs at steps grace · reduction^k, each passed by the best 1/reduction."""
+    """Racing over seeds, and ASHA, whose rungs at grace · reduction^k let the best 1/reduction pass."""
 
+    race: bool = False
+    asha: bool = True
     grace: Whole = Field(5, ge=1)
     reduction: Whole = Field(3, ge=2)
+
+    def __bool__(self) -> bool:
+        return self.race or self.asha
 
     def rung_after(self, step: int) -> int:
         rung = self.grace
@@ -180,8 +228,10 @@ class Sweep(Section):
     params: dict[str, Any] = {}
     grid: Grids = [{}]
     search: dict[str, Dimension] = {}
-    budget: Whole = Field(20, ge=1)
-    sampler: Annotated[Literal["tpe", "random"], BeforeValidator(_lower)] = "tpe"
+    start: Annotated[list[dict[str, Any]], BeforeValidator(_listed)] = []
+    budget: Annotated[Whole, Field(ge=1)] | None = None
+    stop: Stop = Field(default_factory=Stop)
+    sampler: Annotated[Literal["auto", "gp", "tpe", "random"], BeforeValidator(_lower)] = "auto"
     seeds: Seeds = [0]
     conditions: Names = []
     pool: Names = []
@@ -197,12 +247,18 @@ class Sweep(Section):
     @field_validator("prune", mode="before")
     @classmethod
     def _named(cls, prune: Any) -> Any:
+        """`race`, `asha`, ASHA's settings, or a list of those."""
         if isinstance(prune, dict):
             return prune
-        named: dict[str, Any] = {"asha": {}, "true": {}, "none": None, "false": None}
-        if str(prune).lower() not in named:
-            raise ValueError(unknown("pruner", prune, ["asha", "none"]))
-        return named[str(prune).lower()]
+        chosen: dict[str, Any] = {"race": False, "asha": False}
+        for item in _names(prune):
+            if isinstance(item, dict):
+                chosen |= {"asha": True, **item}
+            elif (name := str(item).lower()) in PRUNERS:
+                chosen |= dict.fromkeys(PRUNERS[name], True)
+            else:
+                raise ValueError(unknown("pruner", item, ["race", "asha", "both", "none"]))
+        return chosen
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -224,12 +280,27 @@ class Sweep(Section):
         return self
 
     @property
+    def proposals(self) -> int:
+        """At most, for each point of the grid. Without a `budget`, `stop` decides if there is one."""
+        room = max(1, MAX_TRIALS // (2 * _size(self.grid) * len(self.seeds)))
+        return self.budget or min(room, self.stop.trials or (10_000 if self.stop.time else 20))
+
+    @property
+    def asha(self) -> Prune | None:
+        return self.prune if self.prune and self.prune.asha else None
+
+    @property
+    def races(self) -> bool:
+        by_default = bool(self.search) and len(self.objective) <= 1
+        return len(self.seeds) > 1 and (by_default if self.prune is None else self.prune.race)
+
+    @property
     def later_seeds(self) -> list[int]:
         """Those of `then`."""
         return (self.then and self.then.seeds) or self.seeds
 
     def _most_trials(self) -> int:
-        most = _size(self.grid) * (self.budget if self.search else 1) * len(self.seeds)
+        most = _size(self.grid) * (self.proposals if self.search else 1) * len(self.seeds)
         if self.then:
             kept = self.then.keep_best
             groups = _size([{name: grid[name] for name in grid if name not in kept} for grid in self.grid])

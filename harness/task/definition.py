@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
 from pydantic import BaseModel, ConfigDict
 
 from harness.errors import InputError, brief, unknown
+from harness.task.nesting import dotted_fields
 
 if TYPE_CHECKING:
     from harness.trial.context import Context
@@ -39,22 +40,14 @@ class Condition:
 
 @cache
 def conditions_of(model: type[BaseModel]) -> list[str]:
-    """A nested model with a condition in it is one as a whole."""
-    fields = model.model_fields.items()
-    return [name for name, info in fields if _has_condition([*info.metadata, info.annotation], {model})]
+    fields = {dotted: owner.model_fields[name] for dotted, owner, name in dotted_fields(model)}
+    return [name for name, field in fields.items() if _has_condition([*field.metadata, field.annotation])]
 
 
-def _has_condition(parts: Iterable[Any], enclosing: set[type[BaseModel]]) -> bool:
-    for part in parts:
-        if part is Condition or isinstance(part, Condition) or _has_condition(get_args(part), enclosing):
-            return True
-        if isinstance(part, type(BaseModel)) and issubclass(part, BaseModel) and part not in enclosing:
-            inner = [
-                each for info in part.model_fields.values() for each in (*info.metadata, info.annotation)
-            ]
-            if _has_condition(inner, enclosing | {part}):
-                return True
-    return False
+def _has_condition(parts: Iterable[Any]) -> bool:
+    return any(
+        part is Condition or isinstance(part, Condition) or _has_condition(get_args(part)) for part in parts
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from harness.errors import InputError, brief, errors_about, unknown
-from harness.task.definition import Params, Task
+from harness.task.definition import Params, Task, conditions_of
+from harness.task.nesting import dotted_names, nested, spread
 from harness.task.plugin_loading import find
 from harness.task.plugins import Plugin, plugins_in, slots_of
 
@@ -19,7 +20,7 @@ def resolve(task: Task, given: Mapping[str, Any]) -> Params:
     """A name that isn't the task's own goes to each chosen plug-in that declares it, which may be none."""
     if not slots_of(task.params):
         return _with_plugins(task.params, dict(given), {}, ())
-    own = {name: value for name, value in given.items() if name in task.params.model_fields}
+    own = {name: value for name, value in given.items() if name in dotted_names(task.params)}
     return _with_plugins(task.params, own, {name: given[name] for name in given.keys() - own.keys()}, ())
 
 
@@ -37,14 +38,14 @@ def _with_plugins(
                 raise InputError(f"the plug-in {found.name} can't be a part of itself")
         reaching = {
             field: others[spelling]
-            for field in found.model.model_fields
+            for field in dotted_names(found.model)
             for spelling in (field, f"{found.name}.{field}")
             if spelling in others
         }
         with errors_about(found.name):
             inner = _with_plugins(found.model, reaching, others, (*enclosing, found.name))
         values[name] = Plugin(found.name, found.function, inner, found.origin)
-    return validated(model, values)
+    return validated(model, nested(model, values))
 
 
 def validated(model: type[Model], values: object) -> Model:
@@ -77,22 +78,35 @@ def flat_values(
     """The same for tables. A plug-in's parameter has its plain name, unless it was given with the
     plug-in's, or the plain one stands for something else.
     """
-    values = read(params)
+    dotted = [name for name in (*given, *conditions_of(type(params))) if "." in name]
+    values = _spread_where(dotted, params, read(params))
     for plugin in plugins_in(params):
-        for name, value in read(plugin.params).items():
+        reaching = [name.removeprefix(f"{plugin.name}.") for name in dotted]
+        for name, value in _spread_where(reaching, plugin.params, read(plugin.params)).items():
             qualified = f"{plugin.name}.{name}"
-            taken = name in type(params).model_fields or (
+            taken = name in dotted_names(type(params)) or (
                 name not in given and values.get(name, value) != value
             )
             values[qualified if taken or qualified in given else name] = value
     return values
 
 
+def _spread_where(dotted: list[str], params: Params, values: dict[str, Any]) -> dict[str, Any]:
+    """A nested model that one of the `dotted` names reaches into is shown field by field."""
+    if not dotted:
+        return values
+    opened = {name.partition(".")[0] for name in dotted if "." in name}
+    result: dict[str, Any] = {}
+    for name, shown in values.items():
+        result |= dict(spread(name, getattr(params, name), shown)) if name in opened else {name: shown}
+    return result
+
+
 def names_in_reach(params: Params) -> set[str]:
     """Those that can change these parameters, as long as the plug-ins stay the same."""
-    names = set(type(params).model_fields)
+    names = set(dotted_names(type(params)))
     for plugin in plugins_in(params):
-        for name in type(plugin.params).model_fields:
+        for name in dotted_names(type(plugin.params)):
             names |= {name, f"{plugin.name}.{name}"}
     return names
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from harness.errors import InputError, brief, errors_about, unknown
 from harness.task.definition import Params
 from harness.task.loading import locate
+from harness.task.nesting import dotted_fields
 from harness.task.plugin_loading import Implementation, absolute_reference, find, offered
 from harness.task.plugins import Plugin, Slot, slots_of
 from harness.task.yaml_text import Number
@@ -40,6 +41,10 @@ class Vocabulary:
     def _offered(self) -> dict[str, list[Field]]:
         """Loading every installed plug-in is slow, and few commands need it."""
         return _fields_below(self._model, lambda slot, names: offered(slot))
+
+    def reaches(self, name: str) -> bool:
+        """Whether the task or a mentioned plug-in declares it."""
+        return name in self._fields
 
     def __contains__(self, name: str) -> bool:
         return name in self._fields or name in self._offered
@@ -79,7 +84,7 @@ def _spellings(owner: str, name: str, task: type[Params]) -> list[str]:
     """A name of the task's own reaches no plug-in."""
     if not owner:
         return [name]
-    return [f"{owner}.{name}"] if name in task.model_fields else [name, f"{owner}.{name}"]
+    return [f"{owner}.{name}"] if name.partition(".")[0] in task.model_fields else [name, f"{owner}.{name}"]
 
 
 def _fields_below(
@@ -88,9 +93,9 @@ def _fields_below(
     owners = [("", model), *((found.name, found.model) for _, found in plugins_below(model, candidates))]
     fields: dict[str, list[Field]] = defaultdict(list)
     for owner, inner in owners:
-        for name in inner.model_fields:
-            for spelling in _spellings(owner, name, model):
-                fields[spelling].append((inner, name))
+        for dotted, declarer, name in dotted_fields(inner):
+            for spelling in _spellings(owner, dotted, model):
+                fields[spelling].append((declarer, name))
     return dict(fields)
 
 

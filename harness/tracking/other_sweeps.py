@@ -66,7 +66,8 @@ class OtherSweeps:
         for experiment in filter(self._is_related, self._store.experiments()):
             stored = reading.Stored.read(self._store, experiment, trials=False)
             for record in stored.configurations.records.values():
-                found[record.identity].append((experiment, record))
+                if record.source == self._source:
+                    found[record.identity].append((experiment, record))
         return found
 
     def _is_related(self, experiment: Experiment) -> bool:
@@ -78,10 +79,10 @@ class OtherSweeps:
             return False
         return sweep is not None and self._source in sweep.sources
 
-    def exist(self) -> bool:
+    def configurations(self) -> list[ConfigurationRecord]:
         with self._unless_unreachable():
-            return bool(self._configurations)
-        return False
+            return [record for alike in self._configurations.values() for _, record in alike]
+        return []
 
     def finished(self, identity: str, seeds: list[int]) -> list[Finished]:
         with self._unless_unreachable():

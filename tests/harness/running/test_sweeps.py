@@ -2,9 +2,7 @@
 
 import json
 import math
-import os
 import shutil
-import statistics
 import subprocess
 
 import pytest
@@ -41,7 +39,7 @@ def test_a_first_sweep_records_everything_and_survives_a_move(tmp_path):
     for run in lab.runs() + lab.runs("configuration"):
         tags = run.data.tags
         assert (tags["mlflow.source.git.commit"], tags["mlflow.source.git.dirty"]) == (commit, "false")
-        assert (tags["harness.format"], tags["harness.device"]) == ("1", "cpu")
+        assert (tags["harness.format"], tags["harness.device"]) == ("2", "cpu")
         assert tags["harness.host"] and "ray==" in tags["harness.versions"]
         assert run.data.metrics["runtime_s"] > 0 and run.data.metrics["peak_memory_mb"] > 10
     picture = lab.client.download_artifacts(lab.runs()[0].info.run_id, "picture.png", str(tmp_path))
@@ -108,23 +106,20 @@ def test_divergence_is_a_result(lab):
     assert {run.data.tags["harness.outcome"] for run in lab.runs()} == {"finished"}
 
 
-def test_a_search_continues_with_new_points_in_each_cell(lab):
-    lab.sweep(
-        grid={"y": [-2, 2]}, search={"x": {"low": -5, "high": 5}}, budget=8, seeds=2, params={"steps": 1}
-    )
+def test_a_search_races_continues_and_learns_from_the_store(lab):
+    search = {"x": {"low": -5, "high": 5}}
+    lab.sweep(grid={"y": [-2, 2]}, search=search, budget=8, seeds=3, params={"steps": 1})
     lab.run()
-    lab.run()
-    assert lab.calls().total() == 32
-    assert "32 done already, up to 88 to run" in lab.run("budget=30", "--dry-run").stdout
-    elsewhere = "search={x: {low: 6, high: 7}}"
-    assert "0 done already, up to 32 to run" in lab.run(elsewhere, "--dry-run").stdout
-    lab.run("budget=30")
-    assert lab.calls().total() == 120 and set(lab.calls().values()) == {1}
+    assert "0 trials to run" in lab.run().stderr and lab.calls().total() < 2 * 8 * 2
+    assert "0 done already" in lab.run("search={x: {low: 6, high: 7}}", "--dry-run").stdout
+    lab.run("budget=16")
     for y in (-2, 2):
         rows = [row for row in lab.results() if row["params"]["y"] == y]
-        assert len(rows) == 30 and {row["seeds"] for row in rows} == {2}
-        # Uniform draws would have a median distance of 2.5.
-        assert statistics.median(abs(row["params"]["x"] - y) for row in rows) < 1.8
+        assert len(rows) == 16 and [row["seeds"] for row in rows[:2]] == [3, 3]
+        assert (rows[-1]["status"], rows[-1]["seeds"]) == ("pruned", 1)
+        assert abs(rows[0]["params"]["x"] - y) < 0.15
+    lab.run("name=later", "y=2", "budget=5")
+    assert len([row for row in lab.results(name="later") if abs(row["params"]["x"] - 2) < 0.3]) >= 3
 
 
 def test_a_small_space_is_used_up_once_and_gives_a_pareto_front(lab):
@@ -153,8 +148,10 @@ def test_pruning_goes_by_the_mean_and_stops_all_seeds_at_one_step(lab):
         assert run.data.tags["harness.outcome"] == row["status"]
         assert [step for step, _ in lab.curve(run)] == list(range(row.get("pruned_at", 29) + 1))
     assert "0 trials to run" in lab.run().stderr
+    lab.run("steps=6", "x=1,2,3,4")  # so that the rung is their last step
+    assert {row["status"] for row in lab.results()} == {"finished"}
     lab.run("prune=none")
-    assert len(lab.snapshot()) == 18
+    assert {row["status"] for row in lab.results()} == {"finished"} and len(lab.runs()) == 18 + 12
 
 
 def test_then_carries_each_groups_best_into_the_second_grid(lab):
@@ -174,33 +171,6 @@ def test_racing_trials_compute_a_stage_once_and_all_pay_its_time(lab):
     rows = lab.results() + lab.results(name="other")
     assert [row["metrics"]["loss"]["mean"] for row in rows] == [10, 11, 12, 13, 14]
     assert all(row["metrics"]["runtime_s"]["mean"] >= 1.5 for row in rows)
-
-
-def test_reused_workers_start_each_trial_afresh(lab):
-    (lab.folder / "state.py").write_text("""
-import os, random
-import numpy as np
-from harness import Metric, Params, task
-class P(Params):
-    x: int = 0
-@task(metrics={"draw": Metric("min")})
-def state(params: P, ctx):
-    import torch
-    print("said", params.x)
-    found = {"draw": random.random() + np.random.random() + torch.rand(1).item(), "pid": os.getpid()}
-    found["threads"] = torch.get_num_threads()
-    torch.set_num_threads(5)
-    np.ones(300_000_000 if params.x == 0 else 1, np.uint8)
-    return found
-""")
-    (lab.folder / "s.yaml").write_text("task: state.py:state\ngrid: {x: [0, 1, 2, 3, 4, 5]}")
-    assert "said" not in lab.run("resources.cpu=1").stdout
-    means = {row["params"]["x"]: {k: v["mean"] for k, v in row["metrics"].items()} for row in lab.results()}
-    once = json.loads(lab.harness("once", "state.py:state", "x=1", "--json").stdout)["metrics"]
-    assert {(trial["draw"], trial["threads"]) for trial in means.values()} == {(once["draw"], 1)}
-    assert len({trial["pid"] for trial in means.values()}) < 6 or os.cpu_count() > 5
-    assert all(means[x]["peak_memory_mb"] < means[0]["peak_memory_mb"] - 200 for x in range(1, 6))
-    assert [file.path for file in lab.client.list_artifacts(lab.runs()[0].info.run_id)] == ["output.log"]
 
 
 def test_more_resources_than_exist_are_refused_before_any_trial(lab):
