@@ -9,6 +9,7 @@ TYPE_CHECKING = False  # importing `typing` for this would take longer than the 
 if TYPE_CHECKING:
     from harness.api import results, run
     from harness.errors import InputError
+    from harness.task.content import files_in
     from harness.task.definition import Condition, Metric, Params, task
     from harness.task.plugins import Plugin, Slot, plugin
     from harness.trial.context import Context
@@ -21,6 +22,7 @@ __all__ = [
     "Params",
     "Plugin",
     "Slot",
+    "files_in",
     "plugin",
     "results",
     "run",
@@ -35,6 +37,7 @@ _HOMES = {
     "Params": "task.definition",
     "Plugin": "task.plugins",
     "Slot": "task.plugins",
+    "files_in": "task.content",
     "plugin": "task.plugins",
     "results": "api",
     "run": "api",

@@ -57,6 +57,8 @@ class TrialRecord:
     kept: list[str] = field(default_factory=list)  # the changes that --keep-results has accepted since
     files: int = 0  # how many it left
     reused_from: str = ""  # the sweep that ran it, if that was another
+    logged_params: dict[str, str] = field(default_factory=dict)  # by the trial's own MLflow calls
+    logged_tags: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.reads = [Read(*read) for read in self.reads]
@@ -102,6 +104,7 @@ class ConfigurationRecord:
     phase: Literal["", "chooses", "reports", "both"] = ""  # in a sweep with `then`
     own_seeds: list[int] = field(default_factory=list)  # where `then` gave it others than the sweep's
     pool_size: int = 1  # how many configurations it is judged together with, itself included
+    places: list[str] = field(default_factory=list, compare=False)  # the output folder and the current one
 
     def posed(self, names: Iterable[str]) -> str:
         """The same for configurations that agree on these parameters. A file stands for its content."""

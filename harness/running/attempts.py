@@ -103,6 +103,8 @@ class Attempt:
             curves={name: last.step for name, last in self.last.items() if not name.startswith("system/")},
             pictures=sorted(path.stem for path in target.glob("*.png") if path.is_file()),
             files=count_files(target),
+            logged_params=result.logged_params,
+            logged_tags=result.logged_tags,
             stopped=stopped,
             error=result.error[-ERROR_LENGTH:],
             device=result.device,

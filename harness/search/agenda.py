@@ -186,6 +186,9 @@ class Agenda:
             self._deadline = time.monotonic() + (self._plan.sweep.stop.time or math.inf)
         return self._queue.popleft() if self.has_next() else None
 
+    def queued(self) -> list[Turn]:
+        return list(self._queue)
+
     def put_back(self, turn: Turn) -> None:
         self._queue.appendleft(turn)
 

@@ -24,8 +24,9 @@ class Groups:
             asked = {contender.key: records for contender, records in rivals.items()}
             results = [contender.result for contender in rivals]
             winner = rank(results, self._plan.directions)[0]
-            if any(result.outcome == "failed" for result in results):
-                notes.append(f"`then` chose {winner.label} while a rival of it had failed")
+            for outcome, fate in {"failed": "had failed", "interrupted": "was cancelled"}.items():
+                if any(result.outcome == outcome for result in results):
+                    notes.append(f"`then` chose {winner.label} while a rival of it {fate}")
             if winner.outcome == "finished":
                 followers += self._following(asked[winner.key])
             else:

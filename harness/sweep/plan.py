@@ -32,6 +32,7 @@ class Plan:
         """With a `salt`, no configuration is one that has run before."""
         self.file, self.sweep, self.loaded, self.salt = file, sweep, loaded, salt
         self.resources = sweep.resources.described
+        self._places = [str(out.resolve()), str(Path.cwd())]
         self._preflight = Preflight(loaded, out)
         self._vocabulary = vocabulary_of(sweep, loaded, Path.cwd())
         self._grids = [*sweep.grid, *sweep.then.grid, sweep.then.params] if sweep.then else sweep.grid
@@ -93,6 +94,7 @@ class Plan:
             identity=self.salt + checked.identity,
             inputs={str(path): found for path, found in checked.inputs.items()},
             plugins=checked.plugins,
+            places=self._places,
             phase="chooses" if self.sweep.then else "",
         )
 

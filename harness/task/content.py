@@ -21,7 +21,7 @@ def text_digest(text: str) -> str:
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__pycache__"
+    return name.startswith(".") or name in ("__pycache__", "__MACOSX")
 
 
 def files_in(

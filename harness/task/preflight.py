@@ -9,8 +9,10 @@ from typing import Any
 from harness.errors import InputError, errors_about, unknown
 from harness.task.content import content_digest
 from harness.task.definition import Params
+from harness.task.description import installed_plugins
 from harness.task.identity import Hasher, digest
 from harness.task.loading import Code, LoadedTask
+from harness.task.nesting import dotted_names
 from harness.task.parameters import names_in_reach, qualified_values, resolve
 from harness.task.plugin_loading import code_of
 from harness.task.plugins import Plugin, checks_of, plugins_in, slots_of
@@ -71,10 +73,17 @@ class Preflight:
     def notes(self) -> list[str]:
         """About the names that, in all configurations so far, did less than a user may think."""
         idle = [name for name in self._given if name not in self._reached]
-        notes = [f"{name} has no effect here, as no chosen plug-in takes it" for name in idle]
+        notes = [
+            f"{name} has no effect here, as no chosen plug-in takes it{self._takers(name)}" for name in idle
+        ]
         for qualified, name in self._shadowed.items():
             notes.append(f"{name} sets the task's parameter; the plug-in's own is set as {qualified}")
         return notes
+
+    def _takers(self, name: str) -> str:
+        installed = installed_plugins(self._loaded.task)
+        takers = [found.name for _, found in installed if name in dotted_names(found.model)]
+        return f". These do: {', '.join(takers)}" if takers else ""
 
     def _meet(self, plugin: Plugin, given: Iterable[str]) -> None:
         first = self._plugins.setdefault(plugin.name, plugin)

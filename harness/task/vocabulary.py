@@ -35,12 +35,13 @@ class Vocabulary:
             if slot.default:
                 yield find(slot, slot.default)
 
+        self._mentioned = mentioned
         self._fields = _fields_below(model, mentioned)
 
     @cached_property
     def _offered(self) -> dict[str, list[Field]]:
         """Loading every installed plug-in is slow, and few commands need it."""
-        return _fields_below(self._model, lambda slot, names: offered(slot))
+        return _fields_below(self._model, lambda slot, names: [*offered(slot), *self._mentioned(slot, names)])
 
     def reaches(self, name: str) -> bool:
         """Whether the task or a mentioned plug-in declares it."""

@@ -84,6 +84,7 @@ def membership(record: ConfigurationRecord) -> dict[str, str]:
 
 def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Sequence[Point]) -> Run:
     tags = {
+        **trial.logged_tags,
         "harness.level": "trial",
         "harness.configuration": trial.configuration,
         **membership(configuration),
@@ -101,7 +102,7 @@ def trial_run(trial: TrialRecord, configuration: ConfigurationRecord, points: Se
         tags["harness.reused_from"] = trial.reused_from
     if trial.error:
         tags["harness.error"] = trial.error
-    params = {"seed": trial.seed, **configuration.params}
+    params = {**trial.logged_params, "seed": trial.seed, **configuration.params}
     name = f"{configuration.label} seed={trial.seed}"
     return _run(name, trial, (trial.started_ms, trial.ended_ms), params, tags, points)
 

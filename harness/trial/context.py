@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 import numpy as np
 
 from harness.records import Point, Read, now_ms
+from harness.spreadsheets import to_csv
+from harness.task.content import text_digest
 from harness.task.definition import check_metric_name
 from harness.trial import checkpoints, journal, pickles, process, reads
 from harness.trial.artifacts import vacate
@@ -30,9 +32,14 @@ T = TypeVar("T")
 Listener = Callable[[list[Point]], None]
 
 
+def _plain(value: Any) -> Any:
+    """A NumPy or torch scalar as Python's own."""
+    return value.item() if hasattr(value, "item") else str(value) if isinstance(value, Path) else value
+
+
 def as_metric(name: str, value: Any) -> float:
     check_metric_name(name)
-    number = value.item() if hasattr(value, "item") else value
+    number = _plain(value)
     if not hasattr(number, "__float__"):
         raise TypeError(f"metric {name!r} must be a real number, got {value!r}")
     return float(number)
@@ -74,7 +81,8 @@ class Context:
 
         Its curves and files go under `name/`. It has no checkpoint, which the next call would restore.
         """
-        name = re.sub(r"[^\w .-]|^\.", "_", name)[:100] or "_"
+        legal = re.sub(r"[^\w .-]|^\.", "_", name)[:50]
+        name = name if legal == name != "" else f"{legal}-{text_digest(name)[:6]}"
         inner, scope = copy.copy(self), self._scope
         inner._scope = replace(
             scope, files=scope.files / name, checkpoint=None, prefix=f"{scope.prefix}{name}/"
@@ -128,6 +136,13 @@ class Context:
         """Save `name`.png: uint8 as it is, anything else scaled from `range`, by default its own."""
         file = _artifact_name(f"{name.removesuffix('.png')}.png")
         save_picture(vacate(self._scope.files, file), array, range)
+
+    def table(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Save `name`.csv, with a column for each key. Text stays text in a spreadsheet."""
+        plain = [{key: _plain(value) for key, value in row.items()} for row in rows]
+        columns = list(dict.fromkeys(key for row in plain for key in row))
+        lines = to_csv([columns, *([row.get(key) for key in columns] for row in plain)])
+        self.artifact(f"{name.removesuffix('.csv')}.csv").write_text(lines, "utf-8", "replace")
 
     def checkpoint(self, state: object) -> None:
         """Save `state`, with the curves, the clock and the global random state, for `restore`."""

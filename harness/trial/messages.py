@@ -83,6 +83,8 @@ class Result:
     folders: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     clocks: Clocks = Clocks()
+    logged_params: dict[str, str] = field(default_factory=dict)  # by the trial's own MLflow calls
+    logged_tags: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,9 @@ def test_plugins_nest_and_never_get_the_tasks_own_parameters(load, lab):
 
 def test_a_name_that_only_unchosen_plugins_declare_gets_a_note(load):
     plan = load("method=identity", "by=1,2")
-    assert len(plan.cells) == 1 and plan.notes() == ["by has no effect here, as no chosen plug-in takes it"]
+    assert len(plan.cells) == 1 and plan.notes() == [
+        "by has no effect here, as no chosen plug-in takes it. These do: shift"
+    ]
 
 
 def test_a_search_covers_only_the_plugins_that_it_reaches(load):
