@@ -1,19 +1,15 @@
-"""A sweep with its trials, curves and files, as the report and the views read it."""
+"""One contest with its trials, as the charts and the views read it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
-from harness.errors import InputError
-from harness.records import ConfigurationRecord, TrialRecord
-from harness.results.ranking import comparable
-from harness.results.standings import Standings, declared_by, load_standings
-from harness.task.definition import Metric
-from harness.tracking.reading import reaching, read_trials
-from harness.tracking.store import Store, open_store
+from harness.results.contests import Contest
+from harness.results.entries import Entry
+from harness.results.overview import Results
+from harness.results.stored import StoredTrial
+from harness.results.values import ABSENT, Level
 
 
 def spans_decades(values: Iterable[float], factor: float = 10) -> bool:
@@ -23,61 +19,53 @@ def spans_decades(values: Iterable[float], factor: float = 10) -> bool:
 
 
 @dataclass
-class SweepData:
-    standings: Standings
-    store: Store
-    experiment: str
-    trials: dict[str, TrialRecord]  # by run id
+class ContestData:
+    results: Results
+    contest: Contest
 
     @property
     def objective(self) -> str:
-        return next(iter(self.standings.sweep.objectives))
+        return self.contest.objective
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.contest.objectives[self.objective] == "min"
+
+    def heading(self, metric: str | None = None) -> str:
+        return self.results.metrics.heading(metric or self.objective)
+
+    def scale(self, metric: str | None = None) -> float:
+        return self.results.metrics.scale(metric or self.objective)
+
+    def mean(self, entry: Entry, metric: str | None = None) -> float:
+        return self.results.metrics.shown(entry.record, metric or self.objective).get("mean", math.nan)
 
     @cached_property
-    def finished(self) -> list[ConfigurationRecord]:
-        return [record for record in self.standings.records if record.outcome == "finished"]
+    def names(self) -> dict[Entry, str]:
+        return dict(zip(self.contest.entries, self.results.names(self.contest.entries), strict=True))
 
     @cached_property
-    def runs(self) -> dict[str, dict[str, TrialRecord]]:
-        """Each configuration's trials by run id, in the order of their seeds."""
-        runs: dict[str, dict[str, TrialRecord]] = defaultdict(dict)
-        for run_id, trial in sorted(self.trials.items(), key=lambda item: item[1].seed):
-            runs[trial.configuration][run_id] = trial
-        return runs
-
-    @cached_property
-    def _declared(self) -> dict[str, Metric]:
-        return declared_by(self.standings.sweep)
-
-    def by_seed(self, record: ConfigurationRecord, metric: str) -> dict[int, float]:
-        """Scaled as the metric's heading says."""
-        scale = self.standings.scale(metric)
-        trials = [comparable(trial, record.setup, self._declared) for trial in self.runs[record.key].values()]
-        return {
-            t.seed: t.metrics[metric] * scale
-            for t in trials
-            if t.outcome == "finished" and metric in t.metrics
-        }
+    def varied(self) -> dict[str, dict[Level, str]]:
+        """The choices that have several values here, each with their labels."""
+        found = {name: self.results.levels(name, self.contest.entries) for name in self.results.choices}
+        for levels in found.values():
+            levels.pop(ABSENT, None)
+        return {name: levels for name, levels in found.items() if len(levels) > 1}
 
     def is_numeric(self, parameter: str) -> bool:
-        return all(type(record.params.get(parameter)) in (int, float) for record in self.standings.records)
+        values = (entry.record.params.get(parameter, 0) for entry in self.contest.entries)
+        return all(type(value) in (int, float) for value in values)
+
+    def trials(self, entry: Entry) -> list[StoredTrial]:
+        """Of a pool, those of its first condition, since the others' curves and pictures don't compare."""
+        return entry.sweep.trials_of(entry.members[0])
+
+    @cached_property
+    def all_trials(self) -> list[tuple[Entry, StoredTrial]]:
+        return [(entry, trial) for entry in self.contest.entries for trial in self.trials(entry)]
 
     def curve_names(self) -> list[str]:
-        names = dict.fromkeys(
-            name for trial in self.trials.values() for name, last in trial.curves.items() if last
-        )
+        """Those of more than one point, the objective's first."""
+        curves = (curve for _, trial in self.all_trials for curve in trial.record.curves.items())
+        names = dict.fromkeys(name for name, last_step in curves if last_step)
         return sorted(names, key=lambda name: name != self.objective)
-
-
-def load(name: str, out: Path, uri: str | None) -> SweepData:
-    standings = load_standings(name, out, uri)
-    with reaching(out, uri):
-        store = open_store(out, uri)
-        if not (experiments := store.experiments(standings.sweep.name)):
-            raise InputError(f"nothing of {name!r} has reached MLflow yet")
-        level = read_trials(store, experiments[0].id)
-    keys, seeds = {record.key for record in standings.records}, set(standings.sweep.seeds)
-    trials = {
-        level.ids[key]: t for key, t in level.records.items() if t.configuration in keys and t.seed in seeds
-    }
-    return SweepData(standings, store, experiments[0].id, trials)

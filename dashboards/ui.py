@@ -5,35 +5,70 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from dashboards.data import load
-from dashboards.views import views
-from harness.errors import InputError
+from dashboards.run_tags import APPLIED, has_several_rankings, tag_runs
+from dashboards.views import MOST_RANKINGS, is_prepared, views
+from harness.errors import InputError, unknown
+from harness.results.overview import Results, split_names
+from harness.results.stored import StoredSweep, sweep_name
 from harness.tracking.reading import reaching, sweep_names
-from harness.tracking.schema import by_mlflow
+from harness.tracking.schema import update_for_mlflow
 from harness.tracking.store import describe, open_store
+from harness.tracking.tracker import deliver_leftovers
 
 
-def prepare_views(names: Sequence[str], out: Path, uri: str | None, server: str) -> str:
+def prepare_views(names: Sequence[str], by: Sequence[str], out: Path, uri: str | None, server: str) -> str:
     """Save each sweep's views into its experiment, and return their links."""
     with reaching(out, uri):
         store = open_store(out, uri)
-        names = names or sweep_names(store)
+        store.follow_move()
+        names = list(map(sweep_name, names)) or sweep_names(store)
         if not names:
             raise InputError(f"{describe(out, uri)} holds no sweep; run one, or point --out at its folder")
-        lines = []
         for name in names:
-            data = load(name, out, uri)
-            lines.append(data.standings.sweep.name)
-            store.tag_experiment(data.experiment, "mlflow.experimentKind", "custom_model_development")
-            for view in views(data):
-                store.tag_experiment(data.experiment, *view.tag())
-                lines.append(f"  {view.purpose:<24} {view.link(server, data.experiment)}")
+            deliver_leftovers(out, uri, name)
+        sweeps = [StoredSweep.read(name, out, uri) for name in names]
+        known = dict.fromkeys(name for sweep in sweeps for name in sweep.parameters)
+        for name in split_names(by):
+            if name not in known:
+                raise InputError(f"--by: {unknown('parameter', name, known)}")
+        lines = []
+        for sweep in sweeps:
+            results = Results([sweep], [name for name in split_names(by) if name in sweep.parameters])
+            results.warn()
+            lines += [sweep.name, *_save_views(results, server)]
     return "\n".join(lines)
+
+
+def _save_views(results: Results, server: str) -> list[str]:
+    [sweep] = results.sweeps
+    store = sweep.store
+    if not sweep.experiment:
+        raise InputError(f"nothing of {sweep.name!r} has reached MLflow yet")
+    [experiment] = store.experiments(sweep.name)
+    tag_runs(results, experiment.id, experiment.tags.get(APPLIED))
+    store.tag_experiment(experiment.id, "mlflow.experimentKind", "custom_model_development")
+    prepared = views(results)
+    tags = dict(view.tag() for view in prepared)
+    for key in experiment.tags.keys() - tags.keys():
+        if is_prepared(key):  # it may rank across what is now a condition
+            store.tag_experiment(experiment.id, key, None)
+    for key, value in tags.items():
+        store.tag_experiment(experiment.id, key, value)
+    lines = []
+    for title, alike in groupby(prepared, key=lambda view: view.title):
+        lines += [f"  {title if title.isprintable() else ascii(title)}"] if title else []
+        indent = "    " if title else "  "
+        lines += [f"{indent}{view.purpose:<24} {view.link(server, experiment.id)}" for view in alike]
+    if (more := len(results.contests) - MOST_RANKINGS) > 0:
+        lines.append(f"  {more} more conditions have no view; `harness results` ranks them all")
+    if has_several_rankings(results) and not sweep.record.complete:
+        lines.append("  Runs that start later join the rankings when you run `harness ui` again")
+    return lines
 
 
 def listen(port: int) -> socket.socket:
@@ -52,7 +87,6 @@ def serve(database: Path, own: bool, listener: socket.socket, ready: Callable[[]
     Only the output folder's `own` database is migrated, since another may be in use by an older MLflow.
     """
     import uvicorn
-    from mlflow.exceptions import MlflowException
     from mlflow.server import constants
     from starlette.responses import PlainTextResponse
 
@@ -64,20 +98,9 @@ def serve(database: Path, own: bool, listener: socket.socket, ready: Callable[[]
     from mlflow.server.fastapi_app import app
     from mlflow.server.handlers import initialize_backend_stores
 
-    initialise = partial(initialize_backend_stores, store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
     with reaching(database.parent, None):
-        try:
-            initialise()
-        except MlflowException as error:
-            if "out-of-date database schema" not in str(error):
-                raise
-            if not own:
-                raise InputError(
-                    f"{database} is from an older MLflow; `mlflow db upgrade` updates it"
-                ) from None
-            print(f"Updating {database} for the installed MLflow.", file=sys.stderr)
-            by_mlflow("upgrade", database)
-            initialise()
+        update_for_mlflow(database, own)
+        initialize_backend_stores(store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
 
     async def without_assistant(scope: Any, receive: Any, send: Any) -> None:
         """MLflow's assistant can run commands here, and send what it reads to a model provider."""

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ def run(
     `overrides` are the command line's KEY=VALUE; a list is a grid axis. Failed trials show in `status`.
     The sweep gets a process of its own, so it sees the task as last saved and leaves this one's state alone.
     """
-    from harness.results.standings import sweep_name
+    from harness.results.stored import sweep_name
     from harness.sweep.schema import Sweep
 
     document = None
@@ -53,17 +53,31 @@ def run(
 
 
 def results(
-    name: str, /, *, out: str | Path = "harness-out", tracking_uri: str | None = None, every: bool = False
+    name: str,
+    /,
+    *others: str,
+    by: str | Sequence[str] = (),
+    out: str | Path = "harness-out",
+    tracking_uri: str | None = None,
+    every: bool = False,
 ) -> "pd.DataFrame":
-    """A row for each configuration, best first: parameters, `status`, `seeds`, and each metric's mean
-    under its own name, beside NAME.min, NAME.max and NAME.std. `every` includes the sweep's earlier versions.
+    """A row for each configuration of these sweeps, best first within each condition.
+
+    Its columns are the parameters, `status`, `seeds`, `rank`, `verdict`, and each metric's mean under its own
+    name, beside NAME.min, NAME.max and NAME.std. `by` names more conditions, or undoes a pool. `every`
+    includes the sweeps' earlier versions.
     """
     import pandas as pd
 
-    from harness.results.standings import load_standings
+    from harness.results.overview import Results
+    from harness.results.rows import flat_columns, flat_rows
 
     uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
-    return pd.DataFrame(load_standings(name, Path(out), uri, every).flat_rows())
+    names = [str(given) for given in (name, *others)]
+    found = Results.read(names, Path(out), uri, every, [by] if isinstance(by, str) else by)
+    found.warn()
+    rows = flat_rows(found)
+    return pd.DataFrame(rows, columns=flat_columns(found, rows))
 
 
 def _json(value: Any) -> str:

@@ -1,85 +1,94 @@
-"""Whether a win is real: the winner against each rival, and one sweep against another."""
+"""The leaders against each other, and one sweep against another."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import combinations
 
-from dashboards.data import SweepData
-from dashboards.tables.layout import order
+from dashboards.data import ContestData
 from harness.errors import InputError
-from harness.records import ConfigurationRecord
-from harness.results.intervals import Estimate, holm, paired
-from harness.results.tables import number
+from harness.results.cells import Table, TableCell
+from harness.results.contests import Contest
+from harness.results.entries import Entry
+from harness.results.overview import Results
+from harness.results.pairs import Pair, gap_text
+from harness.results.summary import score
+from harness.results.values import levels_of
+from harness.results.verdicts import LEVEL, threshold
 
-UNCLEAR = "can't be told apart"
-
-
-@dataclass(frozen=True)
-class Difference:
-    text: str
-    verdict: str
-
-
-def with_interval(estimate: Estimate | None, signed: bool = False) -> str:
-    if estimate is None:
-        return ""
-    mean = ("+" if signed and estimate.mean > 0 else "") + number(estimate.mean)
-    return mean if math.isnan(estimate.error) else f"{mean} [{', '.join(map(number, estimate.interval()))}]"
+MOST_COMPARED = 6
 
 
-def judge(estimates: Sequence[Estimate | None], best: str) -> list[Difference]:
-    """Paired t-tests at 5% over the whole family."""
-    real = holm([estimate.p if estimate else math.nan for estimate in estimates])
+def each_pair(data: ContestData) -> Table | None:
+    """The row's objective minus the column's, for the leaders."""
+    contest = data.contest
+    top = contest.finished[:MOST_COMPARED]
+    if len(top) < 3 or not (contest.judgement.count("tied") or contest.judgement.count("worse")):
+        return None
+    cells = {}
+    for higher, lower in combinations(top, 2):
+        pair = Pair(contest, lower, higher)
+        if higher is contest.winner and not contest.front:
+            real = contest.verdict(lower) == "worse"
+        else:
+            real = pair.verdict(threshold(len(contest.entries))) in ("worse", "better")
+        cells[lower, higher] = TableCell(gap_text(pair.gap, data.scale()), bold=real)
+    names = [f"{contest.ranks[entry]}. {data.names[entry]}" for entry in top[1:]]
+    columns = [(f"minus {contest.ranks[e]}.", [cells.get((row, e), "") for row in top[1:]]) for e in top[:-1]]
+    note = f"Differences in {data.heading()}, each with its own 95% interval. Bold ones hold among all pairs."
+    return Table.of([("", names), *columns], [note])
 
-    def verdict(estimate: Estimate | None, is_real: bool) -> str:
-        if estimate is None or math.isnan(estimate.error):
-            return f"{UNCLEAR} ({'one seed' if estimate else 'no seed in common'})"
-        return ("worse" if (estimate.mean > 0) == (best == "min") else "better") if is_real else UNCLEAR
 
-    return [
-        Difference(with_interval(e, signed=True), verdict(e, r)) for e, r in zip(estimates, real, strict=True)
+def between(ours: Results, theirs: Results) -> Table:
+    """Under each condition that both have: the winners, and configurations that agree in what is swept."""
+    goal = ours.metrics.objectives[0]
+    if goal not in theirs.metrics.names:
+        raise InputError(f"{theirs.name!r} has no metric {goal!r} to compare")
+    both = Results([*ours.sweeps, *theirs.sweeps], ours.by)
+    names = list(dict.fromkeys([*ours.choices, *theirs.choices]))
+    found = [
+        (title, other, pair)
+        for contest, other in _matching(ours, theirs, both)
+        for title, pair in _pairs(ours, theirs, contest, other, names)
     ]
+    rows = []
+    for title, other, pair in found:
+        # Each winner is the luckiest of its own sweep, so any two of them might have met.
+        chances = len(found) * (len(pair.contest.entries) * len(other.entries) if "Winners" in title else 1)
+        gap = gap_text(pair.gap, ours.metrics.scale(goal))
+        levels = [score(ours, pair.contest, pair.one), score(theirs, other, pair.other, goal)]
+        rows.append([title, *levels, gap, pair.verdict(LEVEL / 2 / chances)])
+    titles = [ours.metrics.heading(goal), ours.name, theirs.name, "difference [95% interval]", "this sweep"]
+    notes = [note for note in both.notes if note not in ours.notes]
+    if not rows:
+        notes.append("They have no finished results under one condition, so nothing is compared.")
+    return Table.of([(title, [row[place] for row in rows]) for place, title in enumerate(titles)], notes)
 
 
-def against_winner(data: SweepData) -> dict[str, Difference]:
-    """By the key of each finished rival."""
-    if not data.finished:
-        return {}
-    winner, *rivals = data.finished
-    scores = data.by_seed(winner, data.objective)
-    estimates = [paired(data.by_seed(rival, data.objective), scores) for rival in rivals]
-    differences = judge(estimates, data.standings.sweep.objectives[data.objective])
-    return {rival.key: difference for rival, difference in zip(rivals, differences, strict=True)}
+def _matching(ours: Results, theirs: Results, both: Results) -> Iterator[tuple[Contest, Contest]]:
+    """The code may differ, since this is how two versions of it are compared."""
+
+    def key(contest: Contest) -> object:
+        entry = contest.entries[0]
+        posed = entry.record.posed([name for name in both.declared if name not in entry.pooled])
+        return posed, entry.pool, contest.chooses
+
+    others = {key(contest): contest for contest in reversed(theirs.contests)}
+    for contest in ours.contests:
+        other = others.get(key(contest))
+        if other and (not contest.setup or contest.setup == other.entries[0].setup):
+            yield contest, other
 
 
-def between(data: SweepData, other: SweepData) -> list[list[str]]:
-    """Rows for the two winners, and for configurations that agree in every swept parameter."""
-    goal = data.objective
-    if goal not in other.standings.metrics():
-        raise InputError(f"{other.standings.sweep.name!r} has no metric {goal!r} to compare")
-    names = list(dict.fromkeys(data.standings.varying() + other.standings.varying()))
+def _pairs(
+    ours: Results, theirs: Results, contest: Contest, other: Contest, names: list[str]
+) -> Iterator[tuple[str, Pair]]:
+    def key(entry: Entry) -> object:
+        return levels_of(entry.record.params, names)
 
-    def key(record: ConfigurationRecord) -> object:
-        return tuple(order(record.params.get(name)) for name in names)
-
-    theirs = {key(record): record for record in reversed(other.finished)}
-    pairs = [
-        (f"Winners: {a.label} and {b.label}", a, b)
-        for a, b in zip(data.finished[:1], other.finished, strict=False)
-    ]
-    pairs += [
-        (record.label, record, theirs[key(record)])
-        for record in data.finished
-        if names and key(record) in theirs
-    ]
-    scores = [(data.by_seed(ours, goal), other.by_seed(rival, goal)) for _, ours, rival in pairs]
-    differences = judge([paired(*pair) for pair in scores], data.standings.sweep.objectives[goal])
-    return [
-        [
-            label,
-            *(with_interval(Estimate.of(list(s.values())) if s else None) for s in pair),
-            d.text,
-            d.verdict,
-        ]
-        for (label, _, _), pair, d in zip(pairs, scores, differences, strict=True)
-    ]
+    where = f"{contest.title}: " if contest.title else ""
+    if contest.winner and other.winner:
+        winners = f"{ours.names([contest.winner])[0]} and {theirs.names([other.winner])[0]}"
+        yield f"{where}Winners: {winners}", Pair(contest, contest.winner, other.winner)
+    alike = {key(entry): entry for entry in reversed(other.finished)} if names else {}
+    for entry, name in zip(contest.finished, ours.names(contest.finished), strict=True):
+        if key(entry) in alike:
+            yield where + name, Pair(contest, entry, alike[key(entry)])

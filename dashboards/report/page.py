@@ -1,23 +1,33 @@
-"""Putting a sweep's report together."""
+"""Putting the report of one sweep or several together."""
 
 import shlex
 from collections import defaultdict
-from pathlib import Path
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dashboards.data import SweepData
-from dashboards.report import parameter_charts, trial_charts
-from dashboards.report.comparison import UNCLEAR, against_winner, between, with_interval
+from dashboards.data import ContestData
+from dashboards.report import parameter_charts, ranking_charts, trial_charts
+from dashboards.report.comparison import between, each_pair
 from dashboards.report.plotting import Chart
-from dashboards.tables.layout import arrange
+from dashboards.tables.layout import arrange, is_one_ranking, stored_layout
 from harness.records import text
-from harness.results.intervals import Estimate
-from harness.results.tables import number, parameter_column, status, with_spread
+from harness.results import summary
+from harness.results.cells import Table
+from harness.results.contests import Contest
+from harness.results.entries import Entry
+from harness.results.overview import Results
+from harness.results.pairs import gap_text
+from harness.results.ranking_table import ranking_table, rows_of
+from harness.results.stored import StoredSweep
+from harness.results.tables import number
 from harness.sweep.schema import Layout
 
 MOST_TRACEBACKS = 20
+MOST_CHARTED = 12  # contests; the others have their tables alone
+MOST_PAPER_ROWS = 100  # where no layout was asked for
 
 templates = Environment(
     loader=PackageLoader("dashboards.report"),
@@ -29,98 +39,116 @@ templates = Environment(
 templates.filters.update(number=number, text=text)
 
 
-def charts_of(data: SweepData, scratch: Path) -> dict[str, list[Chart]]:
-    by_parameter = (
-        parameter_charts.effects,
-        parameter_charts.heat_maps,
-        parameter_charts.importance,
-        parameter_charts.fronts,
-    )
+def sweep_context(results: Results, other: Results | None, location: list[str]) -> dict[str, Any]:
+    several = len(results.contests) > 1
+    sections = [
+        _section(ContestData(results, contest), place, location)
+        for place, contest in enumerate(results.contests, 1)
+    ]
+    overall = list(islice(ranking_charts.across_conditions(results), parameter_charts.MOST_CHARTS))
+    own = [chart for section in sections for charts in section["charts"].values() for chart in charts]
     return {
-        "leaders": list(parameter_charts.leaders(data)),
-        "parameters": [chart for make in by_parameter for chart in make(data)],
-        "trials": [*trial_charts.curves(data), *trial_charts.histograms(data, scratch)],
+        "tasks": list(dict.fromkeys(sweep.record.task for sweep in results.sweeps)),
+        "configurations": len(results.entries),
+        "trials": sum(len(entry.trials) for entry in results.entries),
+        "goals": _goals(results),
+        "notes": results.notes,
+        "winners": several and summary.winners(results),
+        "mean_ranks": summary.mean_ranks(results),
+        "paper": _paper(results),
+        "other": other and {"name": other.name, "table": between(results, other)},
+        "sections": sections,
+        "uncharted": max(0, len(sections) - MOST_CHARTED),
+        "overall": overall,
+        "charts": {"all": overall + own},
+        **_casualties(results),
+        "origins": {sweep.name: _origin(results, sweep) for sweep in results.sweeps},
     }
 
 
-def sweep_context(
-    data: SweepData, other: SweepData | None, scratch: Path, location: list[str]
-) -> dict[str, Any]:
-    standings, sweep = data.standings, data.standings.sweep
-    differences = against_winner(data)
-    winner = data.finished[0] if data.finished else None
-    best_run = next(iter(data.runs[winner.key]), None) if winner else None
+def _goals(results: Results) -> list[str]:
+    goals = {name: best for contest in results.contests for name, best in contest.objectives.items()}
+    words = {"min": "lower", "max": "higher"}
+    return [f"{words[best]} {results.metrics.heading(name)} is better" for name, best in goals.items()]
+
+
+def _paper(results: Results) -> Table | None:
+    layout = Layout.model_validate(stored_layout(results))
+    if is_one_ranking(results) and not (layout.rows or layout.columns):
+        return None
+    if not stored_layout(results) and sum(map(len, results.reported.values())) > MOST_PAPER_ROWS:
+        return None
+    return arrange(results, layout)
+
+
+def _section(data: ContestData, place: int, location: list[str]) -> dict[str, Any]:
+    contest, winner = data.contest, data.contest.winner
+    charted = place <= MOST_CHARTED
+    suffix = f"-{place}-{contest.title}" if len(data.results.contests) > 1 else ""
+    makers = {
+        "leaders": [ranking_charts.leaders],
+        "parameters": [
+            parameter_charts.effects,
+            parameter_charts.heat_maps,
+            parameter_charts.importance,
+            ranking_charts.fronts,
+        ],
+        "trials": [trial_charts.curves, trial_charts.histograms],
+    }
+    charts: dict[str, list[Chart]] = {part: [] for part in makers}
+    for part in makers if charted else ():
+        made = [chart for make in makers[part] for chart in make(data)]
+        charts[part] = [replace(chart, name=chart.name + suffix) for chart in made]
+    run_id = winner and _first_run(winner)
     return {
-        "sweep": sweep,
-        "goal": standings.heading(data.objective),
-        "best": sweep.objectives[data.objective],
-        "winner": winner,
-        "score": winner and with_spread(standings.shown(winner, data.objective), winner.seeds),
-        "rivals": len(differences),
-        "unclear": sum(difference.verdict.startswith(UNCLEAR) for difference in differences.values()),
-        "records": len(standings.records),
-        "trials": len(data.trials),
-        "ranking": _ranking(data, differences),
-        "paper": sweep.table and arrange(standings, Layout.model_validate(sweep.table)),
-        "other": other and {"name": other.standings.sweep.name, "rows": between(data, other)},
-        "charts": charts_of(data, scratch),
-        "gallery": trial_charts.gallery(data, scratch),
-        **_casualties(data),
-        "origin": (best_run and data.store.run_tags(best_run)) or sweep.provenance,
-        "replay": best_run and shlex.join(["harness", "once", "--from", best_run, *location]),
+        "title": contest.title,
+        "goal": data.heading(),
+        "headline": summary.headline(data.results, contest),
+        "ranking": _ranking(data.results, contest),
+        "pairs": each_pair(data),
+        "pooled": contest.entries[0].pooled,
+        "charts": charts,
+        "gallery": trial_charts.gallery(data) if charted else [],
+        "winner": winner and winner.record,
+        "replay": run_id and shlex.join(["harness", "once", "--from", run_id, *location]),
     }
 
 
-def _ranking(data: SweepData, differences: dict[str, Any]) -> list[list[str]]:
-    standings, records = data.standings, data.standings.records
-    others = [name for name in standings.headline_metrics() if name != data.objective]
-    scores = [
-        list(data.by_seed(r, data.objective).values()) if r.outcome == "finished" else [] for r in records
-    ]
-    columns = [
-        ["#", *(str(place) if r.outcome == "finished" else "" for place, r in enumerate(records, 1))],
-        *([name, *parameter_column(records, name)] for name in standings.varying()),
-        [
-            f"{standings.heading(data.objective)} [95% interval]",
-            *(with_interval(Estimate.of(s) if s else None) for s in scores),
-        ],
-        ["minus the winner's", *(differences[r.key].text if r.key in differences else "" for r in records)],
-        [
-            "verdict",
-            *(
-                differences[r.key].verdict
-                if r.key in differences
-                else "winner"
-                if r.outcome == "finished"
-                else status(r)
-                for r in records
-            ),
-        ],
-        *(
-            [
-                standings.heading(name),
-                *(
-                    with_spread(standings.shown(r, name), 1) if r.outcome == "finished" else ""
-                    for r in records
-                ),
-            ]
-            for name in others
-        ),
-        ["seeds", *(str(record.seeds) for record in records)],
-    ]
-    return list(map(list, zip(*columns, strict=True)))
+def _ranking(results: Results, contest: Contest) -> Table:
+    """With intervals for the first objective, in place of its standard deviation."""
+    entries, goal, gaps = contest.entries, contest.objective, contest.judgement.gaps
+    scores = [summary.score(results, contest, entry) if entry.finished else "" for entry in entries]
+    extra = [(f"{results.metrics.heading(goal)} [95% interval]", scores)]
+    if any(gap.seeds for gap in gaps.values()):
+        scale = results.metrics.scale(goal)
+        extra.append(("minus the best's", [gap_text(gaps[e], scale) if e in gaps else "" for e in entries]))
+    others = [name for name in results.metrics.headline if name != goal]
+    return ranking_table(results, rows_of([contest]), others or [goal], extra=extra)
 
 
-def _casualties(data: SweepData) -> dict[str, Any]:
+def _first_run(entry: Entry) -> str | None:
+    return next((trial.run_id for trial in entry.trials if trial.run_id), None)
+
+
+def _origin(results: Results, sweep: StoredSweep) -> dict[str, str]:
+    """The tags of its first-listed trial, which know the device too."""
+    runs = (_first_run(entry) for entry in results.entries if entry.sweep is sweep and entry.finished)
+    run_id = next(filter(None, runs), None)
+    return (run_id and sweep.store.run_tags(run_id)) or sweep.record.provenance
+
+
+def _casualties(results: Results) -> dict[str, Any]:
     """Every trial that didn't finish. Those that failed alike share one traceback."""
     rows, tracebacks = [], defaultdict(list)
-    for record in data.standings.records:
-        for trial in data.runs[record.key].values():
-            if trial.outcome != "finished":
-                detail = trial.error.strip().rpartition("\n")[2][:200]
-                if trial.stopped:
-                    detail = f"at step {trial.rungs[-1][0]}"
-                rows.append([record.label, str(trial.seed), trial.outcome, detail])
+    for sweep in results.sweeps:
+        for record in sweep.configurations:
+            label = record.label if len(results.sweeps) == 1 else f"{sweep.name}: {record.label}"
+            for trial, _ in sweep.trials_of(record):
+                if trial.outcome == "finished":
+                    continue
+                last_line = trial.error.strip().rpartition("\n")[2][:200]
+                detail = f"at step {trial.rungs[-1][0]}" if trial.stopped else last_line
+                rows.append([label, str(trial.seed), trial.outcome, detail])
                 if trial.error:
-                    tracebacks[trial.error].append(f"{record.label} seed={trial.seed}")
+                    tracebacks[trial.error].append(f"{label} seed={trial.seed}")
     return {"casualties": rows, "tracebacks": list(tracebacks.items())[:MOST_TRACEBACKS]}

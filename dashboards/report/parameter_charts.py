@@ -1,6 +1,5 @@
-"""How the objective depends on the parameters."""
+"""How the objective depends on the choices, under one condition."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
@@ -10,179 +9,148 @@ import numpy as np
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from dashboards.data import SweepData, spans_decades
-from dashboards.report.plotting import COLOURS, DASHES, MARKERS, Chart, legend, log_if_wide, new_axes, short
-from dashboards.tables.layout import levels_of, order
-from harness.records import ConfigurationRecord
-from harness.results.intervals import Estimate
-from harness.results.ranking import costs, pareto_front
+from dashboards.data import ContestData, spans_decades
+from dashboards.report.plotting import (
+    COLOURS,
+    DASHES,
+    MARKERS,
+    Chart,
+    legend,
+    log_if_wide,
+    new_axes,
+    parameter_axis,
+    short,
+)
+from harness.results.entries import Entry
+from harness.results.ranking import costs
 from harness.results.tables import number
+from harness.results.values import ABSENT, Level, differing, level_of, levels_of
 
 MOST_LEVELS = 12  # more, and a parameter is treated as continuous
 MOST_CHARTS = 6
 
 
-def _mean(data: SweepData, record: ConfigurationRecord, metric: str | None = None) -> float:
-    return data.standings.shown(record, metric or data.objective).get("mean", math.nan)
+def _best_by(entries: Sequence[Entry], names: Sequence[str]) -> dict[tuple[Level, ...], Entry]:
+    return {levels_of(entry.record.params, names): entry for entry in reversed(entries)}
 
 
-def _best_by(records: Sequence[ConfigurationRecord], names: Sequence[str]) -> dict[Any, ConfigurationRecord]:
-    return {tuple(order(r.params.get(name)) for name in names): r for r in reversed(records)}
+def _having(entries: Sequence[Entry], *names: str) -> list[Entry]:
+    return [entry for entry in entries if all(name in entry.record.params for name in names)]
 
 
-def _varied(data: SweepData) -> dict[str, dict[Any, str]]:
-    levels = {name: levels_of(data.standings, name) for name in data.standings.varying()}
-    return {name: labels for name, labels in levels.items() if len(labels) > 1}
+def _left_out(data: ContestData, entries: Sequence[Entry], *shown: str | None) -> str:
+    differ = differing(entry.record.params for entry in entries)
+    return ", ".join(name for name in data.varied if name in differ and name not in shown)
 
 
-def leaders(data: SweepData) -> Iterator[Chart]:
-    if top := data.finished[:12]:
-        figure, axes = new_axes(data.standings.heading(data.objective), "", 1.1 + 0.27 * len(top))
-        figure.set_figwidth(11.2)
-        scores = [list(data.by_seed(r, data.objective).values()) or [_mean(data, r)] for r in top]
-        logarithmic = log_if_wide(axes, "x", (value for values in scores for value in values))
-        floor = min(map(min, scores)) / 2 if logarithmic else -math.inf  # an interval can reach below zero
-        for place, values in enumerate(scores):
-            estimate = Estimate.of(values)
-            axes.plot(values, [place] * len(values), "|", color="#555", markersize=9)
-            ends = np.clip(estimate.interval(), floor, None)
-            axes.plot(ends, [place, place], color=COLOURS[0], linewidth=3, alpha=0.45)
-            axes.plot(estimate.mean, place, "o", color=COLOURS[0])
-        if logarithmic:
-            axes.set_xlim(left=floor)
-        axes.set_yticks(range(len(top)), [short(record.label) for record in top])
-        axes.set_ylim(len(top) - 0.5, -0.5)
-        yield Chart("ranking", "The leaders: mean (dot), 95% interval (bar) and each seed (tick).", figure)
+def effects(data: ContestData) -> Iterator[Chart]:
+    """The objective against each choice, with a line for each value of the coarsest other one."""
+    for name, levels in islice(data.varied.items(), MOST_CHARTS):
+        entries = _having(data.contest.finished, name)
+        if entries and (data.is_numeric(name) or len(levels) <= 2 * MOST_LEVELS):
+            yield _effect(data, name, entries)
 
 
-def effects(data: SweepData) -> Iterator[Chart]:
-    """The objective against each parameter, with a line for each value of the coarsest other one."""
-    varied = _varied(data)
-    for name in islice(varied if data.finished else (), MOST_CHARTS):
-        numeric, levels = data.is_numeric(name), varied[name]
-        if not numeric and len(levels) > 2 * MOST_LEVELS:
-            continue
-        others = [other for other in varied if other != name and len(varied[other]) <= len(COLOURS)]
-        split = min(others, key=data.is_numeric, default=None)
-        figure, axes = new_axes(name, data.standings.heading(data.objective))
-        places = {level: level[1] if numeric else place for place, level in enumerate(levels)}
-        series = defaultdict(list)
-        for record in data.finished:
-            series[order(record.params.get(split or ""))].append(record)
-        for style, level in enumerate(varied[split] if split else series):
-            records = series.get(level, [])
-            look: dict[str, Any] = {"color": COLOURS[style], "marker": MARKERS[style]}
-            look["label"] = short(f"{split} = {varied[split][level]}", 30) if split else None
-            if len(levels) <= MOST_LEVELS:
-                records = sorted(
-                    _best_by(records, [name]).values(), key=lambda r: places[order(r.params.get(name))]
-                )
-                look["linestyle"] = DASHES[style] if numeric else ""
-            else:
-                look |= {"linestyle": "", "markersize": 4, "alpha": 0.7, "rasterized": True}
-            axes.plot(
-                [places[order(r.params.get(name))] for r in records],
-                [_mean(data, r) for r in records],
-                **look,
-            )
-        if numeric:
-            log_if_wide(axes, "x", places.values())
-        if len(levels) <= 6 or not numeric:
-            labels = [short(label, 20) for label in levels.values()]
-            tilted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 45 else {}
-            axes.set_xticks(list(places.values()), labels, **tilted)
-            axes.margins(x=0.08 if numeric else 0.6 / len(levels))
-        log_if_wide(axes, "y", (value for line in axes.lines for value in np.ravel(line.get_ydata())))
-        legend(figure, axes)
-        hidden = [other for other in varied if other not in (name, split)]
-        caption = (
-            f" Each point is the best over {', '.join(hidden)}."
-            if hidden and len(levels) <= MOST_LEVELS
-            else ""
-        )
-        yield Chart(f"against-{name}", f"{data.objective} against {name}.{caption}", figure)
+def _effect(data: ContestData, name: str, entries: list[Entry]) -> Chart:
+    few_levels = len(data.varied[name]) <= MOST_LEVELS
+    split = _coarsest_other(data, name, entries)
+    series = defaultdict(list)
+    for entry in entries:
+        series[level_of(entry.record.params, split) if split else ABSENT].append(entry)
+    figure, axes = new_axes(name, data.heading())
+    places = parameter_axis(axes, data.varied[name])
+
+    def place(entry: Entry) -> float:
+        return places[level_of(entry.record.params, name)]
+
+    for style, (level, label) in enumerate(data.varied[split].items() if split else [(ABSENT, "")]):
+        drawn = series[level]
+        look: dict[str, Any] = {"color": COLOURS[style], "marker": MARKERS[style]}
+        look["label"] = short(f"{split} = {label}", 30) if split and drawn else None
+        if few_levels:
+            drawn = sorted(_best_by(drawn, [name]).values(), key=place)
+            look["linestyle"] = DASHES[style] if data.is_numeric(name) else ""
+        else:
+            look |= {"linestyle": "", "markersize": 4, "alpha": 0.7, "rasterized": True}
+        axes.plot(list(map(place, drawn)), list(map(data.mean, drawn)), **look)
+    log_if_wide(axes, "y", (value for line in axes.lines for value in np.ravel(line.get_ydata())))
+    legend(figure, axes)
+    caption = f"{data.objective} against {name}."
+    if few_levels and (hidden := _left_out(data, entries, name, split)):
+        caption += f" Each point is the best over {hidden}."
+    return Chart(f"against-{name}", caption, figure)
 
 
-def heat_maps(data: SweepData) -> Iterator[Chart]:
-    varied = _varied(data)
-    coarse = [name for name in varied if len(varied[name]) <= MOST_LEVELS]
-    for down, across in islice(combinations(coarse if data.finished else (), 2), MOST_CHARTS):
-        rows, columns = varied[down], varied[across]
-        best = _best_by(data.standings.records, [down, across])
-        cells = [[best.get((row, column)) for column in columns] for row in rows]
-        values = np.array(
-            [[_mean(data, r) if r and r.outcome == "finished" else np.nan for r in row] for row in cells]
-        )
-        scale = LogNorm() if spans_decades(values.flat) else Normalize()
-        figure, axes = new_axes(across, down, grid=False)
-        lower = data.standings.sweep.objectives[data.objective] == "min"
-        image = axes.imshow(values, "viridis_r" if lower else "viridis", scale, aspect="auto")
-        bar = figure.colorbar(image, label=short(data.standings.heading(data.objective)))
-        bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-        bar.ax.yaxis.set_minor_formatter(NullFormatter())
-        for (y, x), value in np.ndenumerate(values):
-            if record := cells[y][x]:
-                dark = not np.isnan(value) and (scale(value) > 0.5) == lower
-                written = record.outcome if np.isnan(value) else number(value)
-                size = 9 if len(columns) < 7 else 6
-                axes.text(x, y, written, ha="center", va="center", color="w" if dark else "k", size=size)
-        labels = [short(label, 16) for label in columns.values()]
-        axes.set_xticks(range(len(columns)), labels, rotation=30 * (sum(map(len, labels)) > 36))
-        axes.set_yticks(range(len(rows)), [short(label, 20) for label in rows.values()])
-        hidden = [name for name in varied if name not in (down, across)]
-        caption = (
-            f"{down} × {across}; yellow is best."
-            + f" Each cell is the best over {', '.join(hidden)}." * bool(hidden)
-        )
-        yield Chart(f"heat-{down}-{across}", caption, figure)
+def _coarsest_other(data: ContestData, name: str, entries: list[Entry]) -> str | None:
+    """A choice with few values, which all of these configurations have."""
+    few = [other for other, levels in data.varied.items() if other != name and len(levels) <= len(COLOURS)]
+    shared = [other for other in few if len(_having(entries, other)) == len(entries)]
+    return min(shared, key=data.is_numeric, default=None)
 
 
-def importance(data: SweepData) -> Iterator[Chart]:
+def heat_maps(data: ContestData) -> Iterator[Chart]:
+    coarse = [name for name, levels in data.varied.items() if len(levels) <= MOST_LEVELS]
+    pairs = (pair for pair in combinations(coarse, 2) if _vary_together(data, *pair))
+    for down, across in islice(pairs, MOST_CHARTS):
+        yield _heat_map(data, down, across)
+
+
+def _vary_together(data: ContestData, one: str, other: str) -> bool:
+    """They don't if one belongs to a single value of the other, as a method's own parameter does."""
+    entries = _having(data.contest.entries, one, other)
+    both_differ = {one, other} <= set(differing(entry.record.params for entry in entries))
+    return both_differ and any(entry.finished for entry in entries)
+
+
+def _heat_map(data: ContestData, down: str, across: str) -> Chart:
+    entries = _having(data.contest.entries, down, across)
+    rows, columns = data.results.levels(down, entries), data.results.levels(across, entries)
+    best = _best_by(entries, [down, across])
+    cells = [[best.get((row, column)) for column in columns] for row in rows]
+    values = np.array([[data.mean(e) if e and e.finished else np.nan for e in row] for row in cells])
+    scale = LogNorm() if spans_decades(values.flat) else Normalize()
+    figure, axes = new_axes(across, down, grid=False)
+    image = axes.imshow(values, "viridis_r" if data.lower_is_better else "viridis", scale, aspect="auto")
+    bar = figure.colorbar(image, label=short(data.heading()))
+    bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+    bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    size = 9 if len(columns) < 7 else 6
+    for (y, x), value in np.ndenumerate(values):
+        if entry := cells[y][x]:
+            dark = not np.isnan(value) and (scale(value) > 0.5) == data.lower_is_better
+            written = entry.record.outcome if np.isnan(value) else number(value)
+            axes.text(x, y, written, ha="center", va="center", color="w" if dark else "k", size=size)
+    labels = [short(label, 16) for label in columns.values()]
+    axes.set_xticks(range(len(columns)), labels, rotation=30 if sum(map(len, labels)) > 36 else 0)
+    axes.set_yticks(range(len(rows)), [short(label, 20) for label in rows.values()])
+    caption = f"{down} × {across}; yellow is best."
+    if hidden := _left_out(data, entries, down, across):
+        caption += f" Each cell is the best over {hidden}."
+    return Chart(f"heat-{down}-{across}", caption, figure)
+
+
+def importance(data: ContestData) -> Iterator[Chart]:
     """Permutation importance (Breiman, 2001) in a forest fitted to ranks, which outliers can't skew."""
-    varied, records = _varied(data), data.standings.records
+    records = [entry.record for entry in data.contest.entries]
     records = [record for record in records if record.outcome in ("finished", "pruned", "diverged")]
-    if len(varied) < 2 or len(records) < 8 or not any(record.cell for record in records):
+    if len(data.varied) < 2 or len(records) < 8 or not any(record.cell for record in records):
         return
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.inspection import permutation_importance
 
-    goal = {data.objective: data.standings.sweep.objectives[data.objective]}
-    records = sorted(
-        records, key=lambda r: (r.outcome != "finished", costs(r, goal) if r.outcome == "finished" else ())
-    )
+    goal = {data.objective: data.contest.objectives[data.objective]}
+    finished = sorted((r for r in records if r.outcome == "finished"), key=lambda r: costs(r, goal))
+    records = finished + [record for record in records if record.outcome != "finished"]
     records = records[:: 1 + len(records) // 1000]
-    places = {name: {level: place for place, level in enumerate(levels)} for name, levels in varied.items()}
-    points = np.array([[places[name][order(r.params.get(name))] for name in varied] for r in records])
-    ranks = np.arange(len(records))
+    columns = []
+    for name, levels in data.varied.items():
+        places = {level: place for place, level in enumerate(levels)}
+        columns.append([places.get(level_of(record.params, name), -1) for record in records])
+    points, ranks = np.array(columns).T, np.arange(len(records))
     forest = RandomForestRegressor(50, min_samples_leaf=2, random_state=0).fit(points, ranks)
     scores = permutation_importance(forest, points, ranks, random_state=0).importances_mean.clip(0)
-    figure, axes = new_axes(f"share of the effect on {data.objective}", "")
     by_size = np.argsort(scores)
-    axes.barh(
-        [short(list(varied)[i], 24) for i in by_size], scores[by_size] / (scores.sum() or 1), color=COLOURS[0]
-    )
+    labels = [short(list(data.varied)[place], 24) for place in by_size]
+    figure, axes = new_axes(f"share of the effect on {data.objective}", "")
+    axes.barh(labels, scores[by_size] / (scores.sum() or 1), color=COLOURS[0])
     yield Chart("importance", "Which parameters matter: permutation importance in a random forest.", figure)
-
-
-def fronts(data: SweepData) -> Iterator[Chart]:
-    """For the first two objectives or, in a search with one, for that and the run time."""
-    goals = dict(islice(data.standings.sweep.objectives.items(), 2))
-    if any(record.cell for record in data.finished):
-        goals = goals if len(goals) > 1 else {**goals, "runtime_s": "min"}
-    if len(goals) == 2 and data.finished:
-        y, x = goals
-        figure, axes = new_axes(data.standings.heading(x), data.standings.heading(y))
-        front = pareto_front(data.finished, goals)
-        points = {record.key: (_mean(data, record, x), _mean(data, record, y)) for record in data.finished}
-        xs, ys = zip(*points.values(), strict=True)
-        axes.plot(xs, ys, "o", color="#aaa", markersize=4, label="configurations", rasterized=True)
-        axes.plot(
-            *zip(*sorted(points[key] for key in front), strict=True),
-            "o-",
-            color=COLOURS[1],
-            label="Pareto front",
-        )
-        log_if_wide(axes, "x", xs)
-        log_if_wide(axes, "y", ys)
-        legend(figure, axes)
-        yield Chart("pareto", f"The Pareto front of {y} and {x}.", figure)

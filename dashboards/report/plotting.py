@@ -4,10 +4,10 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from dashboards.data import spans_decades
+from harness.results.values import Level
 
 # Okabe and Ito's colour-blind-safe palette, each with a marker and a dash of its own for print.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -88,3 +89,17 @@ def log_if_wide(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
     return wide
+
+
+def parameter_axis(axes: Axes, levels: Mapping[Level, str]) -> dict[Level, float]:
+    """Set the x axis up for a parameter's values and their labels, and give each value's place on it."""
+    numeric = all(type(value) in (int, float) for _, value in levels)
+    places = {level: level[1] if numeric else place for place, level in enumerate(levels)}
+    if numeric:
+        log_if_wide(axes, "x", places.values())
+    if len(levels) <= 6 or not numeric:
+        labels = [short(label, 20) for label in levels.values()]
+        tilted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 45 else {}
+        axes.set_xticks(list(places.values()), labels, **tilted)
+        axes.margins(x=0.08 if numeric else 0.6 / len(levels))
+    return places

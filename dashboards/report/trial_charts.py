@@ -1,44 +1,37 @@
-"""What the leading configurations' trials recorded: curves, per-image scores and pictures."""
+"""What the leading configurations' trials recorded: curves, the scores of cases, and pictures."""
 
-import csv
 import io
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from dashboards.data import SweepData
+from dashboards.data import ContestData
 from dashboards.report.plotting import COLOURS, DASHES, Chart, legend, log_if_wide, new_axes, png_uri, short
+from harness.results.cases import read_values
+from harness.results.entries import Entry
+from harness.results.stored import StoredTrial
 
+MOST_CURVES = 8
 MOST_SEEDS = 20
 MOST_PICTURES = 6
 
 
-def curves(data: SweepData) -> Iterator[Chart]:
-    leaders = data.standings.records[: len(COLOURS) - 1]
-    for name in data.curve_names()[:8]:
-        figure, axes = new_axes("step", data.standings.heading(name), 4.2)
+def curves(data: ContestData) -> Iterator[Chart]:
+    leaders = data.contest.entries[: len(COLOURS) - 1]
+    for name in data.curve_names()[:MOST_CURVES]:
+        figure, axes = new_axes("step", data.heading(name), 4.2)
         drawn: list[float] = []
-        for style, record in enumerate(leaders):
-            runs = dict(
-                [item for item in data.runs[record.key].items() if name in item[1].curves][:MOST_SEEDS]
-            )
-            at_step = defaultdict(list)
-            for run_id, points in data.store.curves(list(runs), name).items():
-                for step, value in dict(points).items():
-                    if step <= runs[run_id].curves[name]:  # after that comes the returned value
-                        at_step[step].append(value * data.standings.scale(name))
-            # Only where every seed has a value: a mean of the survivors would jump.
-            if steps := sorted(step for step, values in at_step.items() if len(values) == len(runs)):
-                values = np.array([at_step[step] for step in steps])
+        for style, entry in enumerate(leaders):
+            if at_step := _curve(data, entry, name):
+                steps, values = list(at_step), np.array(list(at_step.values())) * data.scale(name)
                 look: dict[str, Any] = {"color": COLOURS[style], "rasterized": len(steps) > 5000}
-                axes.plot(steps, values.mean(1), DASHES[style], label=" " + short(record.label), **look)
+                axes.plot(steps, values.mean(1), DASHES[style], label=" " + short(data.names[entry]), **look)
                 axes.fill_between(steps, values.min(1), values.max(1), alpha=0.18, linewidth=0, **look)
                 finite = values[np.isfinite(values)]
                 drawn += [finite.min(), finite.max()] if finite.size else []
@@ -48,38 +41,42 @@ def curves(data: SweepData) -> Iterator[Chart]:
             yield Chart(f"curve-{name}", f"{name} of the leaders: mean over seeds, and their range.", figure)
 
 
-def histograms(data: SweepData, scratch: Path) -> Iterator[Chart]:
+def _curve(data: ContestData, entry: Entry, name: str) -> dict[int, list[float]]:
+    """The seeds' values, at the steps where all have one: a mean of the survivors would jump."""
+    having = [trial for trial in data.trials(entry) if trial.run_id and name in trial.record.curves]
+    last_steps = {trial.run_id: trial.record.curves[name] for trial in having[:MOST_SEEDS]}
+    at_step = defaultdict(list)
+    for run_id, points in entry.sweep.store.curves(list(last_steps), name).items():
+        for step, value in dict(points).items():
+            if step <= last_steps[run_id]:  # after that comes the returned value
+                at_step[step].append(value)
+    return {step: values for step, values in sorted(at_step.items()) if len(values) == len(last_steps)}
+
+
+def histograms(data: ContestData) -> Iterator[Chart]:
     """From any CSV artifact with a column named after the objective, such as a table of images."""
-    goal, scores = data.objective, defaultdict(list)
-    for record in data.finished[:4]:
-        for run_id in list(data.runs[record.key])[:5]:
-            for table in sorted(data.store.files(run_id, scratch).glob("*.csv")):
-                with (
-                    table.open(encoding="utf-8-sig", errors="replace", newline="") as file,
-                    suppress(csv.Error),
-                ):
-                    for row in csv.DictReader(file):
-                        with suppress(KeyError, TypeError, ValueError):
-                            if math.isfinite(value := float(row[goal])):
-                                scores[record.label].append(value * data.standings.scale(goal))
-    if scores:
-        pooled = np.concatenate(list(scores.values()))
-        edges = np.histogram_bin_edges(pooled, max(6, min(30, int(math.sqrt(len(pooled))))))
-        figure, axes = new_axes(data.standings.heading(goal), "images × seeds", 4.2)
-        axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-        for style, (label, values) in enumerate(scores.items()):
-            counts = np.histogram(values, edges)[0]
-            axes.stairs(counts, edges, color=COLOURS[style], alpha=0.12, fill=True)
-            axes.stairs(
-                counts,
-                edges,
-                color=COLOURS[style],
-                linestyle=DASHES[style],
-                linewidth=1.6,
-                label=" " + short(label),
-            )
-        legend(figure, axes)
-        yield Chart("histogram", f"{goal} of each image, for the leaders.", figure)
+    scores = {entry: _case_scores(data, entry) for entry in data.contest.finished[:4]}
+    scores = {entry: values for entry, values in scores.items() if values}
+    if not scores:
+        return
+    together = np.concatenate(list(scores.values()))
+    edges = np.histogram_bin_edges(together, max(6, min(30, int(math.sqrt(len(together))))))
+    figure, axes = new_axes(data.heading(), "cases × seeds", 4.2)
+    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    for style, (entry, values) in enumerate(scores.items()):
+        counts, label = np.histogram(values, edges)[0], " " + short(data.names[entry])
+        axes.stairs(counts, edges, color=COLOURS[style], alpha=0.12, fill=True)
+        axes.stairs(counts, edges, color=COLOURS[style], linestyle=DASHES[style], linewidth=1.6, label=label)
+    legend(figure, axes)
+    yield Chart("histogram", f"{data.objective} of each case, for the leaders.", figure)
+
+
+def _case_scores(data: ContestData, entry: Entry) -> list[float]:
+    values = []
+    for trial in data.trials(entry)[:5]:
+        with entry.sweep.files(trial, ".csv") as folder:
+            values += read_values(folder, data.objective)
+    return [value * data.scale() for value in values]
 
 
 @dataclass(frozen=True)
@@ -90,29 +87,34 @@ class Exhibit:
     pictures: dict[str, str]
 
 
-def gallery(data: SweepData, scratch: Path) -> list[Exhibit]:
+def gallery(data: ContestData) -> list[Exhibit]:
     """The best, the median and the worst of the finished trials."""
-    goal, labels = data.objective, {record.key: record.label for record in data.standings.records}
-    runs = [
-        (run_id, t)
-        for run_id, t in data.trials.items()
-        if t.outcome == "finished" and t.pictures and goal in t.metrics
-    ]
-    runs.sort(key=lambda run: run[1].metrics[goal], reverse=data.standings.sweep.objectives[goal] == "max")
+    goal = data.objective
+    runs = [(entry, trial) for entry, trial in data.all_trials if _has_pictures(trial, goal)]
+    runs.sort(key=lambda run: run[1].record.metrics[goal], reverse=not data.lower_is_better)
     places = {len(runs) // 2: "Median", len(runs) - 1: "Worst", 0: "Best"} if runs else {}
     exhibits = []
     for place, title in sorted(places.items()):
-        run_id, trial = runs[place]
-        folder, pictures = data.store.files(run_id, scratch), {}
-        for name in trial.pictures[:MOST_PICTURES]:
-            with (
-                suppress(OSError),
-                Image.open(folder / f"{name}.png") as picture,
-            ):  # its folder may have been left behind
-                pictures[name] = _thumbnail(picture)
-        score = trial.metrics[goal] * data.standings.scale(goal)
-        exhibits.append(Exhibit(title, f"{labels[trial.configuration]} seed={trial.seed}", score, pictures))
+        entry, trial = runs[place]
+        label = f"{data.names[entry]} seed={trial.record.seed}"
+        score = trial.record.metrics[goal] * data.scale()
+        exhibits.append(Exhibit(title, label, score, _pictures(entry, trial)))
     return exhibits
+
+
+def _has_pictures(trial: StoredTrial, goal: str) -> bool:
+    record = trial.record
+    return record.outcome == "finished" and bool(record.pictures) and goal in record.metrics
+
+
+def _pictures(entry: Entry, trial: StoredTrial) -> dict[str, str]:
+    pictures = {}
+    with entry.sweep.files(trial, ".png") as folder:
+        for name in trial.record.pictures[:MOST_PICTURES]:
+            # Its folder may have been left behind.
+            with suppress(OSError), Image.open(folder / f"{name}.png") as picture:
+                pictures[name] = _thumbnail(picture)
+    return pictures
 
 
 def _thumbnail(picture: Image.Image) -> str:

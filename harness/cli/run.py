@@ -39,13 +39,15 @@ def run(
 
         print(preview(plan, out, tracking_uri, address, keep, SHOWN))
         return
-    from harness.results.standings import Standings
-    from harness.results.tables import terminal_table
+    from harness.results.overview import Results
+    from harness.results.stored import StoredSweep
+    from harness.results.terminal import terminal_text
     from harness.running.launch import launch
     from harness.tracking.store import location
 
     ending = launch(plan, out.absolute(), tracking_uri, address, keep)
-    print(terminal_table(Standings.of(ending.sweep, ending.records), SHOWN), flush=True)
+    results = Results([StoredSweep(ending.sweep, ending.records, out, tracking_uri)])
+    print(terminal_text(results, SHOWN), flush=True)
     where = location(out, tracking_uri)
     print(f"\nCompare the runs in the MLflow UI: {shlex.join([_command(), 'ui', *where])}", file=sys.stderr)
     raise typer.Exit(ending.code)

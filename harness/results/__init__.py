@@ -1,1 +1,1 @@
-"""Records read back: statistics, rankings and tables."""
+"""Records read back: rankings and verdicts, computed once for every table, report and view."""

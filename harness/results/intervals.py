@@ -1,18 +1,37 @@
-"""Intervals over seeds by Student's t, and paired comparisons."""
+"""Intervals and p-values by Student's t. SciPy is slow to import, so it waits until a test is possible."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-
-from scipy.special import stdtr, stdtrit
 
 from harness.results.ranking import statistics
 
 
 @cache
 def quantile(freedom: float, probability: float) -> float:
+    from scipy.special import stdtrit
+
     return float(stdtrit(freedom, probability))
+
+
+@cache
+def quantile_of_largest(count: int, freedom: int, probability: float) -> float:
+    """Of the largest of `count` standard normal values, over an independent estimate of their spread."""
+    if count == 1:
+        return quantile(freedom, probability)
+    import numpy as np
+    from scipy.special import chdtri, ndtr
+
+    spreads = np.sqrt(chdtri(freedom, (np.arange(1000) + 0.5) / 1000) / freedom)  # equally likely ones
+    low, high = 0.0, 1000.0
+    while high - low > 1e-4:
+        middle = (low + high) / 2
+        if np.mean(ndtr(middle * spreads) ** count) < probability:
+            low = middle
+        else:
+            high = middle
+    return high
 
 
 @dataclass(frozen=True)
@@ -43,23 +62,8 @@ class Estimate:
     @property
     def p(self) -> float:
         """Two-sided, of a true mean of zero."""
+        from scipy.special import stdtr
+
         if self.error == 0:
             return float(self.mean == 0)
         return float(2 * stdtr(self.freedom, -abs(self.mean / self.error)))
-
-
-def paired(one: Mapping[int, float], other: Mapping[int, float]) -> Estimate | None:
-    """`one` minus `other`, seed by seed."""
-    differences = [one[seed] - other[seed] for seed in one.keys() & other.keys()]
-    return Estimate.of(differences) if differences else None
-
-
-def holm(p_values: Sequence[float], level: float = 0.05) -> list[bool]:
-    """Which hypotheses are rejected, by Holm's (1979) step-down method. NaN is never rejected."""
-    rejected = [False] * len(p_values)
-    tested = sorted((p, index) for index, p in enumerate(p_values) if not math.isnan(p))
-    for place, (p, index) in enumerate(tested):
-        if p > level / (len(tested) - place):
-            break
-        rejected[index] = True
-    return rejected

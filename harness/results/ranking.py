@@ -1,6 +1,7 @@
 """Statistics over seeds, and the order of configurations."""
 
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -76,20 +77,24 @@ def pareto_front(records: Iterable[ConfigurationRecord], objectives: Mapping[str
     for cost, key in sorted((costs(r, objectives), r.key) for r in records if r.outcome == "finished"):
         # With two objectives, the point last added has the lowest second one, and so speaks for all.
         rivals = [next(reversed(front))] if front and len(cost) <= 2 else front
-        if cost in front or not any(all(map(float.__le__, rival, cost)) for rival in rivals):
+        if cost in front or not any(all(map(operator.le, rival, cost)) for rival in rivals):
             front.setdefault(cost, []).append(key)
     return {key for keys in front.values() for key in keys}
 
 
 def rank(records: Iterable[ConfigurationRecord], objectives: Mapping[str, str]) -> list[ConfigurationRecord]:
-    """Best first: by outcome, then the Pareto front, then the objectives in their order."""
+    """Best first: by outcome, then the Pareto front, then the objectives in their order.
+
+    Of those that were stopped early, the ones that got further come first: whole seeds, and then steps.
+    """
     records = list(records)
     front = pareto_front(records, objectives)
     return sorted(
         records,
         key=lambda record: (
             -SEVERITY.index(record.outcome),
-            -(record.pruned_at or 0),
+            -(math.inf if record.pruned_at is None else record.pruned_at),
+            -record.seeds if record.outcome == "pruned" else 0,
             record.key not in front,
             costs(record, objectives),
             record.label,

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from lab import Lab
+from shelf import Shelf, noise_levels
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> $a_b$ | \\input{x} & 50% α 漢"
 
@@ -21,6 +22,17 @@ def swept(tmp_path_factory, empty_database):
     lab.run()
     lab.hostile = HOSTILE
     return lab
+
+
+@pytest.fixture
+def shelf(lab):
+    return Shelf(lab)
+
+
+@pytest.fixture
+def noisy(shelf):
+    shelf.put("noisy", noise_levels(), conditions=["db"], pictures=True)
+    return shelf
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -47,3 +48,11 @@ def test_no_incomplete_configuration_outranks_a_complete_one():
     ]
     ranked = rank([*records, record("low", psnr=1), record("high", psnr=2)], {"psnr": "max"})
     assert [r.key for r in ranked] == ["high", "low", "pruned", "interrupted", "diverged", "failed"]
+
+
+def test_of_those_stopped_early_the_one_that_got_furthest_comes_first():
+    stopped = {"step 5": (5, 3), "one seed": (None, 1), "step 15": (15, 3), "two seeds": (None, 2)}
+    records = [
+        replace(record(key, "pruned", psnr=1), pruned_at=at, seeds=n) for key, (at, n) in stopped.items()
+    ]
+    assert [r.key for r in rank(records, {"psnr": "max"})] == ["two seeds", "one seed", "step 15", "step 5"]

@@ -1,0 +1,8 @@
+import pytest
+
+from shelf import Shelf
+
+
+@pytest.fixture
+def shelf(lab):
+    return Shelf(lab)
