@@ -160,6 +160,17 @@ def test_an_edit_changes_the_identity_of_the_plugins_that_use_it_alone(load, lab
     assert changed("def no_problem(): ...", "RAAR.extra = net") == ["raar", "deep"]
 
 
+def test_the_manuals_slot_takes_a_method_from_a_file(lab):
+    page = (Path(__file__).parents[3] / "docs" / "plugins.md").read_text()
+    (lab.folder / "denoising.py").write_text(page.split("```python")[1].split("```")[0])
+    (lab.folder / "mine.py").write_text("def wiener(noisy): return noisy / (1 + 0.5**2)")
+    ours, mine = (
+        json.loads(lab.harness("once", "denoising.py", setting, "--json").stdout)["metrics"]["mse"]
+        for setting in ("factor=0.8", "method=mine.py:wiener")
+    )
+    assert ours == pytest.approx(mine) == pytest.approx(0.2, rel=0.15)
+
+
 def test_two_plugins_never_share_a_helper_by_accident(lab):
     for name in ("a", "b"):
         (lab.folder / name).mkdir()
