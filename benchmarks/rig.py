@@ -24,10 +24,16 @@ def fresh_lab() -> Iterator[Lab]:
         yield Lab(Path(folder))
 
 
-def idle_sweep(lab: Lab, configurations: int, seeds: int = 1, **params: float) -> None:
+def idle_sweep(lab: Lab, configurations: int, seeds: int = 1, torch: bool = False, **params: float) -> None:
     """Trials that report 3 metrics 50 times, and compute nothing."""
-    task = f"{ROOT / 'search_spaces' / 'overhead.py'}:idle"
-    sweep = {"task": task, "params": params, "grid": {"x": list(range(configurations))}, "seeds": seeds}
+    source = (ROOT / "search_spaces" / "overhead.py").read_text()
+    lab.write({"overhead.py": source + "import torch\n" * torch})
+    sweep = {
+        "task": "overhead.py:idle",
+        "params": params,
+        "grid": {"x": list(range(configurations))},
+        "seeds": seeds,
+    }
     (lab.folder / "s.yaml").write_text(json.dumps(sweep))
 
 

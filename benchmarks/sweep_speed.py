@@ -1,4 +1,7 @@
-"""40 trials as a whole process, against the stock recipe; and the commands that should be instant."""
+"""40 trials as a whole process, against the stock recipe; and the commands that should be instant.
+
+Usage: sweep_speed.py [TRIALS]
+"""
 
 import statistics
 import subprocess
@@ -8,7 +11,7 @@ from pathlib import Path
 
 from rig import fresh_lab, idle_sweep, points_in, timed
 
-TRIALS = 40
+TRIALS = int(sys.argv[1]) if sys.argv[1:] else 40
 
 
 def stock() -> float:
@@ -33,7 +36,7 @@ def ours() -> dict[str, float]:
         times["first run"] = timed(lab, "run", "s.yaml")
         assert points_in(lab.out / "mlflow.db") == TRIALS * 150
         times["nothing to do"] = timed(lab, "run", "s.yaml")
-        times["another sweep"] = timed(lab, "run", "s.yaml", "name=other")
+        times["another sweep"] = timed(lab, "run", "s.yaml", "name=other", "reuse=sweep")
         return times
 
 

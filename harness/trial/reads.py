@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.records import Read
+from harness.task.configs import yaml_digest
 from harness.task.content import content_digest, files_in, is_hidden, text_digest, version_of
 from harness.task.sources import parse, source_of
 from harness.trial import journal
@@ -29,6 +30,8 @@ def found_now(read: Read, path: Path) -> str:
         if read.kind == "tree":
             files = [(file.relative_to(path), content_digest(file)) for file in _tree(path, read.endings)]
             return text_digest(ascii(files))
+        if path.suffix in (".yaml", ".yml"):
+            return yaml_digest(path)
         return parse(path.read_bytes()).digest if path.suffix == ".py" else content_digest(path)[:32]
     except (OSError, InputError):
         return ABSENT
