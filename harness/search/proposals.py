@@ -55,10 +55,9 @@ class Search:
 
     def must_wait(self, ended: int) -> bool:
         """With many slots, half of the budget is held back until there are results to learn from."""
+        sweep = self._plan.sweep
         blind = len(self._tried) if ended < FEWEST_RESULTS else len(self._tried) - ended
-        return self._plan.sweep.sampler != "random" and blind >= max(
-            self._startup, self._plan.sweep.proposals // 2
-        )
+        return sweep.sampler != "random" and blind >= max(self._startup + 1, sweep.proposals // 2)
 
     def think_ahead(self, observed: Sequence[Observation]) -> None:
         self._ahead = self._ahead or self._next(observed)
@@ -115,15 +114,11 @@ class Search:
             return "random"
         if sweep.sampler != "auto":
             return sweep.sampler
-        flat = not (
-            self._plan.searches_plugins or any(axis.when.keys() & self._axes for axis in self._axes.values())
-        )
-        small = len(known) <= LARGEST_GP and (sweep.proposals <= LARGEST_GP or bool(sweep.stop.time))
-        return (
-            "gp"
-            if flat and small and len(self._axes) <= WIDEST_GP and len(self._plan.objectives) == 1
-            else "tpe"
-        )
+        conditional = any(axis.when.keys() & self._axes for axis in self._axes.values())
+        if conditional or self._plan.searches_plugins or len(self._plan.objectives) > 1:
+            return "tpe"
+        expected = len(known) if sweep.stop.time else max(len(known), sweep.proposals)
+        return "gp" if expected <= LARGEST_GP and len(self._axes) <= WIDEST_GP else "tpe"
 
     @cached_property
     def _space(self) -> "Space":

@@ -2,12 +2,12 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Any
 
-from harness.errors import InputError
+from harness.errors import InputError, errors_about
 from harness.records import text, value_of
 from harness.sweep.schema import Sweep
 from harness.task.definition import Params
@@ -45,6 +45,7 @@ class Grid:
         self._conditions, self._any_plugin = conditions, any_plugin
         order = TopologicalSorter({name: axis.when for name, axis in sweep.search.items()}).static_order()
         self._order = [name for name in order if name in sweep.search]
+        self._ends = {name: axis.choices or [axis.low, axis.high] for name, axis in sweep.search.items()}
         points = {point.key: point for point in map(self._point, combinations(sweep.grid))}
         self.points = list(points.values())
         pools = defaultdict(list)
@@ -53,6 +54,9 @@ class Grid:
         self.pools = list(pools.values())
         if sweep.pool:
             self._check_balance()
+        with errors_about("start"):
+            for start in sweep.start:
+                self._first_valid(self._around(point.given, start) for point in self.points)
 
     def _point(self, values: dict[str, Any]) -> GridPoint:
         sweep, content = self._sweep, self._preflight.content
@@ -127,18 +131,21 @@ class Grid:
 
         A task may refuse some combinations, such as a window wider than its image. The search skips those.
         """
-        ends = {name: axis.choices or [axis.low, axis.high] for name, axis in self._sweep.search.items()}
         valid = given
-        for name, values in ends.items():
+        for name, values in self._ends.items():
             for value in values:
-                corners = itertools.islice(combinations([ends | {name: [value]}]), 256)
-                candidates = [self._active(given, corner) for corner in corners]
-                valid = self._first_valid([each for each in candidates if name in each] or candidates)
+                valid = self._first_valid([self._around(given, {name: value})])
         return valid
 
-    def _first_valid(self, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+    def _around(self, given: dict[str, Any], held: dict[str, Any]) -> list[dict[str, Any]]:
+        """Corners of the search with the `held` values: those in which they apply, if there are any."""
+        corners = combinations([self._ends | {name: [value] for name, value in held.items()}])
+        points = [self._active(given, corner) for corner in itertools.islice(corners, 256)]
+        return [point for point in points if held.keys() <= point.keys()] or points
+
+    def _first_valid(self, candidates: Iterable[list[dict[str, Any]]]) -> dict[str, Any]:
         errors = []
-        for candidate in candidates:
+        for candidate in itertools.chain.from_iterable(candidates):
             try:
                 self._preflight(candidate)
                 return candidate

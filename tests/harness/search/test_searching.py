@@ -193,6 +193,16 @@ def test_what_followed_from_an_earlier_winner_leaves_the_sweep(tmp_path):
     ("keys", "said"),
     [
         ({"search": X, "start": {"x": 5}}, "start: x must be a value that its search can choose, got 5"),
+        (
+            {
+                "search": {
+                    "optim.momentum": {"choices": [None, 1]},
+                    "optim.name": {"choices": ["adam", "sgd"]},
+                },
+                "start": {"optim.momentum": 1, "optim.name": "adam"},
+            },
+            "start: optim: adam has no momentum",
+        ),
         ({"search": X, "start": {"sigma": 0}}, "unknown searched parameter 'sigma'"),
         ({"search": X, "stop": {"time": "soon"}}, "a time like 90s"),
         ({"search": X, "stop": {"trials": 2}, "seeds": 3}, "takes 3, got 2"),
