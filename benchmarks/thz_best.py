@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from thz_dop.noise import simulate
-from thz_dop.scenes import true_maps
+from thz_dop.problem.noise import simulate
+from thz_dop.problem.scenes import true_maps
 
 METRICS = ("rmse_depth", "rmse_amplitude", "rmse_width", "rmse_phase", "runtime_s")
 FULL_SIZE = 446

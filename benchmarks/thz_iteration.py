@@ -13,17 +13,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import Literal
 
 import torch
 
 import thz_plain
-from thz_dop.fit import Fit
-from thz_dop.methods import Settings
-from thz_dop.model import Scan
-from thz_dop.noise import simulate
-from thz_dop.scenes import true_maps
-from thz_dop.unet import NETWORKS
+from thz_dop.methods.optimisation.deep_prior import DeepPrior, Precision
+from thz_dop.methods.optimisation.fit import Fit
+from thz_dop.networks.initialisation import initialised
+from thz_dop.networks.unet import NETWORKS, UNet
+from thz_dop.problem.interface import Problem
+from thz_dop.problem.model import Scan
+from thz_dop.problem.noise import simulate
+from thz_dop.problem.scenes import true_maps
 
 Iteration = Callable[[], object]
 
@@ -44,8 +45,9 @@ def plain(scan: Scan) -> Iteration:
     return iterate
 
 
-def shipped(scan: Scan, precision: Literal["auto", "float32"]) -> Iteration:
-    fit = Fit(scan, Settings(precision=precision))
+def shipped(scan: Scan, precision: Precision) -> Iteration:
+    network = initialised(UNet(2 * len(scan.data), 5, NETWORKS["proposed"]), seed=0)
+    fit = Fit(DeepPrior(Problem.of(scan), network, precision=precision), lr=0.01, iterations=1200)
     return lambda: fit.advance(fit.evaluate())
 
 

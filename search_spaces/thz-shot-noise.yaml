@@ -8,6 +8,7 @@ grid:
   - {method: [dop], lr: [0.01]}
 seeds: 5
 objective: regularized_loss
+conditions: [tv]  # it is a part of this objective, so the smallest would always win
 resources: {gpu: auto}
 table:
   rows: [psnr_db, method]

@@ -1,12 +1,21 @@
+import contextlib
+import itertools
+
 import h5py
 import numpy as np
 import pytest
 import scipy.io
 import torch
 
-from thz_dop.model import Maps
-from thz_dop.noise import simulate
-from thz_dop.scenes import true_maps
+from harness import Context, Plugin
+from harness.task.parameters import resolve
+from harness.trial.context import Scope
+from harness.trial.messages import Surroundings
+from thz_dop.problem import pictures
+from thz_dop.problem.model import Maps
+from thz_dop.problem.noise import simulate
+from thz_dop.problem.scenes import true_maps
+from thz_dop.task import METHODS, thz_dop
 
 
 @pytest.fixture(autouse=True)
@@ -70,3 +79,62 @@ def save(request, tmp_path):
         return tmp_path / request.param
 
     return write
+
+
+@pytest.fixture
+def patch_file(tmp_path, variables, truth):
+    """The parameters that name a 6×7 part of the scan, and its true maps."""
+    np.savez(tmp_path / "patch.npz", **variables | {"data": variables["data"][:, :6, :7], "NX": 6, "NY": 7})
+    np.savez(tmp_path / "true.npz", **{name: values[:6, :7] for name, values in truth._asdict().items()})
+    return {"scan": tmp_path / "patch.npz", "truth": tmp_path / "true.npz"}
+
+
+class Interrupted(BaseException):
+    pass
+
+
+class Trial:
+    """One trial in this process, with a real `ctx`. Each call is an attempt at it."""
+
+    def __init__(self, folder, seed, given):
+        self.files, self.seed = folder / "files", seed
+        own = given.pop("method") if callable(given.get("method")) else None
+        self.params = resolve(thz_dop, given)
+        if own:
+            self.params = self.params.model_copy(update={"method": Plugin.of(METHODS, own)})
+        self.files.mkdir(parents=True)
+
+    def run(self, until=None):
+        """`until` is the curve and the step at which the attempt is cut short."""
+
+        def listen(points):
+            for point in points:
+                self.curves.setdefault(point.name, {})[point.step] = point.value
+            if until in [(point.name, point.step) for point in points]:
+                raise Interrupted
+
+        self.curves = {}
+        surroundings = Surroundings(self.files.with_name("cache"), False, 1, "test", [])
+        scope = Scope(self.seed, self.files, self.files.with_name("checkpoint"), listen, list)
+        with contextlib.suppress(Interrupted):
+            self.metrics = thz_dop(self.params, Context(surroundings, scope))
+            self.scores = {name: value for name, value in self.metrics.items() if not name.endswith("_s")}
+        return self
+
+    @property
+    def maps(self):
+        with np.load(self.files / "maps.npz") as file:
+            return Maps(**file)
+
+
+@pytest.fixture
+def trial(tmp_path, monkeypatch):
+    """Runs the task. `method` may be a function. Pictures are blank, as drawing takes longer than a fit."""
+    for name in ("maps_picture", "loss_picture", "profile_picture"):
+        monkeypatch.setattr(pictures, name, lambda *_: np.zeros((1, 1), np.uint8))
+    numbers = itertools.count()
+
+    def run(seed=0, until=None, **given):
+        return Trial(tmp_path / f"trial{next(numbers)}", seed, given).run(until)
+
+    return run

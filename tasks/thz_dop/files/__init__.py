@@ -1,0 +1,1 @@
+"""Scans and maps on disk: their formats, folders of them, and whether they fit in memory."""

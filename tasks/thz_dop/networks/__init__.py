@@ -1,0 +1,1 @@
+"""The U-nets of `method=dop`, and the encoder of `method=ppae`."""
