@@ -9,6 +9,7 @@ TYPE_CHECKING = False  # importing `typing` for this would take longer than the 
 if TYPE_CHECKING:
     from harness.api import results, run
     from harness.errors import InputError
+    from harness.results.frames import cases, curves, trials
     from harness.task.content import files_in
     from harness.task.definition import Condition, Metric, Params, task
     from harness.task.plugins import Plugin, Slot, plugin
@@ -22,11 +23,14 @@ __all__ = [
     "Params",
     "Plugin",
     "Slot",
+    "cases",
+    "curves",
     "files_in",
     "plugin",
     "results",
     "run",
     "task",
+    "trials",
 ]
 
 _HOMES = {
@@ -37,11 +41,14 @@ _HOMES = {
     "Params": "task.definition",
     "Plugin": "task.plugins",
     "Slot": "task.plugins",
+    "cases": "results.frames",
+    "curves": "results.frames",
     "files_in": "task.content",
     "plugin": "task.plugins",
     "results": "api",
     "run": "api",
     "task": "task.definition",
+    "trials": "results.frames",
 }
 
 # Two folders share a name with a public function. A folder takes its name here on its first import only.

@@ -2,7 +2,24 @@
 
 import typer
 
-from harness.cli import bisect, cache, check, listing, nightly, once, report, results, run, schedule, ui
+from harness.cli import (
+    bisect,
+    cache,
+    cancel,
+    check,
+    delete,
+    export,
+    files,
+    listing,
+    nightly,
+    once,
+    report,
+    results,
+    run,
+    schedule,
+    status,
+    ui,
+)
 
 app = typer.Typer(
     help="Sweeps and benchmarks for image reconstruction.",
@@ -14,9 +31,14 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(once.once)
+app.command()(status.status)
+app.command()(cancel.cancel)
 app.command()(results.results)
+app.command()(files.files)
 app.command()(report.report)
 app.command()(ui.ui)
+app.command()(export.export)
+app.command()(delete.delete)
 app.command()(nightly.nightly)
 app.command()(bisect.bisect)
 app.command()(schedule.schedule)

@@ -91,6 +91,13 @@ class Attempt:
             self.record.outcome, self.record.ended_ms = "interrupted", now_ms()
             self.publish([])
 
+    def abandon(self) -> None:
+        """It was cancelled. This command is done with it, and the next takes it up from its checkpoint."""
+        self.record.outcome, self.record.ended_ms = "interrupted", now_ms()
+        self.turn.ledger.done[self.record.seed] = self.record
+        self.publish([])
+        self.turn.contender.ended(self.record)
+
     def end(self, result: Result, points: list[Point], outbox: Outbox, stopped: bool = False) -> None:
         """Record the trial's outcome, and hand its files to the outbox."""
         target = outbox.files(self.record.attempt)

@@ -1,56 +1,78 @@
-"""Live progress on standard error: a bar in a terminal, and a line now and then in a log."""
+"""A sweep's progress, on standard error: a bar in a terminal, and a line now and then in a log."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from itertools import islice
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from harness.records import ConfigurationRecord, SweepRecord
+from harness.records import ConfigurationRecord, SweepRecord, now_ms
 from harness.results.ranking import costs
+from harness.running.attempts import Attempt
 from harness.running.coordinator import Coordinator
+from harness.running.state import State, TrialState, trial_name
 from harness.search.agenda import Agenda
+
+NEXT = 5  # trials of the queue that are named
 
 
 class Progress:
     def __init__(self, sweep: SweepRecord, agenda: Agenda, coordinator: Coordinator, live: Live) -> None:
         self._sweep, self._agenda, self._coordinator, self._live = sweep, agenda, coordinator, live
+        self._objective = next(iter(sweep.objectives))
         self._began = time.monotonic()
-        self._due = self._began + (0 if live.console.is_terminal else 5)
+        self._due = self._began + 5
         self._leaders: dict[tuple[str, str], ConfigurationRecord] = {}  # of each phase and condition
         self._best: ConfigurationRecord | None = None  # where a result has last come in
         self._compared = 0
 
-    def update(self, tracking_down: bool) -> None:
-        if (now := time.monotonic()) < self._due:
-            return
-        line = self._line() + (" | MLflow is not answering" if tracking_down else "")
+    def show(self, state: State) -> None:
         if self._live.console.is_terminal:
-            self._live.update(Text(line), refresh=True)
-            self._due = now + 0.25
-        else:
-            self._live.console.print(Text(line), soft_wrap=True)
+            self._live.update(Text(state.line()), refresh=True)
+        elif (now := time.monotonic()) > self._due:
+            self.say(state.line())
             self._due = now + min(60, max(5, (now - self._began) / 5))
 
-    def _line(self) -> str:
-        outcomes, left = self._coordinator.tally.outcomes, self._coordinator.trials_left()
-        done = outcomes.total() + self._agenda.reused
-        filled = 20 * done // max(1, done + left)
-        parts = [f"[{'#' * filled}{'.' * (20 - filled)}] {done}/{done + left} trials"]
-        parts += [f"{count} {outcome}" for outcome, count in outcomes.items() if outcome != "finished"]
-        parts.append(f"{len(self._coordinator.running)} running")
-        if outcomes:
-            parts.append(f"about {timedelta(seconds=round(self._time_left(left)))} left")
-        self._update_leaders()
-        if self._best:
-            name = next(iter(self._sweep.objectives))
-            parts.append(f"best {name} {self._best.metrics[name]['mean']:.5g} ({self._best.label})")
-        return " | ".join(parts)
+    def say(self, line: str) -> None:
+        self._live.console.print(Text(line), soft_wrap=True)
 
-    def _update_leaders(self) -> None:
+    def state(self, waiting: str, tracking_down: bool) -> State:
+        coordinator, tally = self._coordinator, self._coordinator.tally
+        running = [self._trial(attempt) for attempt in coordinator.running.values()]
+        outcomes = dict(tally.outcomes) | ({"cancelled": tally.cancelled} if tally.cancelled else {})
+        left = coordinator.trials_left()
+        return State(
+            self._sweep.name,
+            now_ms(),
+            waiting,
+            sum(outcomes.values()) + self._agenda.reused,
+            left,
+            outcomes,
+            self._time_left(running, left - len(running)),
+            self._leader(),
+            running,
+            [trial_name(t.ledger.record.label, t.seed) for t in islice(coordinator.queued(), NEXT)],
+            tracking_down,
+        )
+
+    def _trial(self, attempt: Attempt) -> TrialState:
+        record, label = attempt.record, attempt.turn.ledger.record.label
+        usual = self._coordinator.tally.mean_s
+        if not attempt.started:
+            return TrialState(label, record.seed, seconds_left=usual)
+        node = f"{record.host} ({record.node})" if record.host else ""
+        seconds = (now_ms() - record.started_ms) / 1000
+        left = None if usual is None else max(0.0, usual - seconds)
+        curves = [point for point in attempt.last.values() if not point.name.startswith("system/")]
+        if not curves:
+            return TrialState(label, record.seed, node, seconds, left)
+        point = max(curves, key=lambda point: (point.name == self._objective, point.time_ms))
+        return TrialState(label, record.seed, node, seconds, left, point.name, point.step, point.value)
+
+    def _leader(self) -> str:
         sweep, results = self._sweep, self._agenda.results
         for record in results[self._compared :]:
             if record.outcome == "finished" and sweep.objectives.keys() <= record.metrics.keys():
@@ -60,13 +82,16 @@ class Progress:
                     rivals, key=lambda each: costs(each, sweep.objectives)
                 )
         self._compared = len(results)
+        if not self._best:
+            return ""
+        return f"{self._objective} {self._best.metrics[self._objective]['mean']:.5g} ({self._best.label})"
 
-    def _time_left(self, left: int) -> float:
-        """From the mean time of a trial, less what those under way have used of theirs."""
-        running = self._coordinator.running.values()
-        mean = self._coordinator.tally.busy_s / self._coordinator.tally.outcomes.total()
-        used = sum(min(mean, time.time() - attempt.record.started_ms / 1000) for attempt in running)
-        return max(0.0, left * mean - used) / max(1, len(running))
+    def _time_left(self, running: list[TrialState], queued: int) -> float | None:
+        """If each trial takes the mean time of those so far, and as many run at once as now."""
+        if (usual := self._coordinator.tally.mean_s) is None:
+            return None
+        under_way = [trial.seconds_left or 0.0 for trial in running]
+        return max([(sum(under_way) + queued * usual) / max(1, len(running)), *under_way])
 
 
 @contextmanager

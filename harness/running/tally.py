@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from harness.records import ConfigurationRecord, Read, TrialRecord, now_ms
+from harness.running.state import trial_name
 from harness.trial.messages import Update
 from harness.trial.reads import ABSENT, UNSTEADY
 
@@ -19,6 +20,8 @@ class Tally:
     notes: dict[str, None] = field(default_factory=dict)
     busy_s: float = 0.0
     reached_a_rung: bool = False
+    cancelled: int = 0  # trials, which have no place in `outcomes`
+    stopped: bool = False  # the whole sweep was cancelled
     _found: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # in each file, as hashes
 
     def hear(self, trial: TrialRecord, update: Update) -> None:
@@ -35,7 +38,7 @@ class Tally:
             place = re.findall(r'File ".*", line \d+', trial.error)[-1:]
             exception = trial.error.strip().rpartition("\n")[2].partition(":")[0]
             self.errors.setdefault(
-                f"{place} {exception}", (f"{configuration.label} seed={trial.seed}", trial.error)
+                f"{place} {exception}", (trial_name(configuration.label, trial.seed), trial.error)
             )
         else:
             self.add_reads(trial.reads)
@@ -44,6 +47,10 @@ class Tally:
         for read in reads:
             if read.kind == "file" and read.digest not in (ABSENT, UNSTEADY):
                 self._found[read.path].add(read.digest)
+
+    @property
+    def mean_s(self) -> float | None:
+        return self.busy_s / self.outcomes.total() if self.outcomes else None
 
     @property
     def edited(self) -> list[str]:

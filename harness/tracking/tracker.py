@@ -3,19 +3,18 @@
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from harness.errors import Failure, InputError
 from harness.records import now_ms
 from harness.tracking import reading
-from harness.tracking.lease import Lease, Taken, holder_id
+from harness.tracking.lease import Lease, holder_id
+from harness.tracking.locks import is_running, sweep_lock
 from harness.tracking.outbox import Batch, Outbox
 from harness.tracking.store import Unusable, describe, is_own, open_store, sqlite_file
 from harness.tracking.uploads import Uploader
@@ -30,18 +29,15 @@ class Tracker:
     def __init__(self, out: Path, uri: str | None, name: str) -> None:
         self._out, self._uri, self._name = out, uri, name
         self._folder = reading.outbox_folder(out, uri, name)
-        self._lock = FileLock(self._folder.with_suffix(".lock"), blocking=False)
+        self._lock = ExitStack()
         self._writer: Writer | None = None
         self._closing, self._abandoned = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_delivering, daemon=True)
         self.problem: Exception | None = None
 
     def __enter__(self) -> Self:
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise Taken(f"the sweep {self._name!r} is already running in {self._out}") from None
-        try:
+        with ExitStack() as lock:
+            lock.enter_context(sweep_lock(self._out, self._uri, self._name))
             self._store = open_store(self._out, self._uri)
             holder = holder_id(self._out, is_own(self._out, self._uri))
             self._lease = Lease(self._store, self._name, self._out, holder)
@@ -49,9 +45,7 @@ class Tracker:
             self._uploader = Uploader(self._store, self.outbox)
             self.known = reading.merge(self._stored(), reading.read_outbox(self._folder))
             self._close_abandoned_runs()
-        except BaseException:
-            self._lock.release()
-            raise
+            self._lock = lock.pop_all()
         self._thread.start()
         return self
 
@@ -135,7 +129,7 @@ class Tracker:
                 self._thread.join()
         finally:
             self._abandoned.set()
-            self._lock.release()
+            self._lock.close()
             if isinstance(self.problem, Unusable) and not error:
                 raise Failure(f"{self.problem}. The results are kept in the outbox, {self._folder}")
             if self.outbox.seal() or self.outbox.uploads():
@@ -150,6 +144,6 @@ class Tracker:
 
 def deliver_leftovers(out: Path, uri: str | None, name: str) -> None:
     """Deliver what a killed or disconnected command left, unless the sweep is running now."""
-    if reading.outbox_folder(out, uri, name).is_dir():
+    if reading.outbox_folder(out, uri, name).is_dir() and not is_running(out, uri, name):
         with suppress(InputError, Failure, OSError), Tracker(out, uri, name):
             pass

@@ -26,6 +26,9 @@ class Shuffler:
         self.random, self.slots, self.workers, self.fragile = random, slots, workers, fragile
         self.trials, self.answers, self.pending = {}, {}, {}
 
+    def cancel_some(self, coordinator):
+        coordinator.cancel(turn for turn in coordinator.unfinished() if self.random.random() < 0.2)
+
     def trial(self, name, job):
         yield Started()
         loss = job.given["x"] + job.seed
@@ -45,10 +48,15 @@ class Shuffler:
         if not (self.trials or self.pending):
             return False
         ready = [name for name in self.trials if self.answers.get(name, True) is not None]
+        ready += [name for name in self.trials if name in coordinator.cancelled]
         ready += list(self.pending) if len(self.trials) < self.workers else []
         assert ready, "every trial waits for another"
         name = self.random.choice(ready)
-        message = next(self.trials.setdefault(name, self.pending.pop(name, None)))
+        killed = name in self.trials and name in coordinator.cancelled
+        if killed and (self.answers.get(name, True) is None or self.random.random() < 0.5):
+            message = Lost("cancelled")
+        else:
+            message = next(self.trials.setdefault(name, self.pending.pop(name, None)))
         if isinstance(message, Lost) or getattr(message, "result", None):
             del self.trials[name]
         for waiting, carry_on in coordinator.receive(name, message).items():
@@ -72,9 +80,10 @@ def lab(tmp_path_factory):
     pooled=st.integers(1, 2),
     race=st.booleans(),
     interruptions=st.lists(st.integers(1, 80), max_size=3),
+    cancelling=st.booleans(),
 )
 def test_pruned_sweeps_always_end_whole(
-    lab, random, xs, seeds, slots, workers, fragile, pooled, race, interruptions
+    lab, random, xs, seeds, slots, workers, fragile, pooled, race, interruptions, cancelling
 ):
     shutil.rmtree(lab.out, ignore_errors=True)
     lab.sweep(
@@ -85,7 +94,8 @@ def test_pruned_sweeps_always_end_whole(
         retries=100,
     )
     plan = Plan.load(str(lab.folder / "s.yaml"), [], lab.out)
-    for events in [*interruptions, 100_000]:
+    for events in [*interruptions, *[50_000] * cancelling, 100_000]:
+        cancels = events == 50_000
         known, outbox = read_outbox(lab.out), Outbox(lab.out)
         stock = Stock(plan, known, "")
         outbox.begin(stock.sweep({}))
@@ -93,7 +103,9 @@ def test_pruned_sweeps_always_end_whole(
         coordinator = Coordinator(plan, agenda, outbox, lab.out / "work", lab.out / "cache")
         runner = Shuffler(random, slots, workers, fragile)
         while (events := events - 1) and runner.step(coordinator):
-            pass
+            if cancels and random.random() < 0.1:
+                runner.cancel_some(coordinator)
+        assert not cancels or (events and not coordinator.trials_left())
         coordinator.close()
         outbox.seal()
     known = read_outbox(lab.out)
@@ -101,6 +113,8 @@ def test_pruned_sweeps_always_end_whole(
     assert len({(record.params["x"], record.pruned_at) for record in known.configurations.values()}) == 7
     for record in known.configurations.values():
         trials = [trial for trial in known.trials.values() if trial.configuration == record.key]
+        if race and record.outcome == "pruned":  # a later command may not need a seed that was cancelled
+            trials = [trial for trial in trials if trial.outcome != "interrupted"]
         assert len(trials) == record.seeds and (
             record.seeds == seeds or (race and record.outcome == "pruned")
         )
