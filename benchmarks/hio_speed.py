@@ -11,10 +11,11 @@ import numpy as np
 import torch
 
 from hio_textbook import textbook_hio
-from phase_retrieval.bundled import SCORED
-from phase_retrieval.hio import Magnitudes, hio
-from phase_retrieval.images import load_truth
-from phase_retrieval.measurement import measure
+from phase_retrieval.files.bundled import SCORED
+from phase_retrieval.files.images import load_truth
+from phase_retrieval.pipeline.hio import hio
+from phase_retrieval.problem.fourier import Magnitudes
+from phase_retrieval.problem.measurement import measure
 
 ITERATIONS, REPEATS, BETA = 50, 5, 0.9
 

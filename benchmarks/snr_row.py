@@ -10,8 +10,9 @@ from itertools import count
 from pathlib import Path
 from statistics import fmean, stdev
 
-from phase_retrieval.images import find_images, load_truth
-from phase_retrieval.measurement import measure
+from phase_retrieval.files.folders import find_images
+from phase_retrieval.files.images import load_truth
+from phase_retrieval.problem.measurement import measure
 
 if __name__ == "__main__":
     truths = [load_truth(source.path, 256, "crop") for source in find_images(Path(sys.argv[1]))]

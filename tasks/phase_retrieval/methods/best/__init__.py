@@ -1,0 +1,1 @@
+"""`best`: annealing with a learned denoiser, from thumbnails to the whole image."""

@@ -1,0 +1,1 @@
+"""`prdeep`: the baseline of Metzler et al. (2018)."""

@@ -1,0 +1,1 @@
+"""The networks' designs, their weights, and running them."""

@@ -1,0 +1,1 @@
+"""What every method is given, and how its answers are checked, timed and scored."""
