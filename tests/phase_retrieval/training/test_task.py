@@ -39,17 +39,14 @@ def test_what_changes_the_validation_is_a_condition():
 
 def test_a_sweep_prunes_a_users_network_and_its_winner_reconstructs(lab, blocks, trial):
     (lab.folder / "mine.py").write_text(blocks("phase-retrieval-training.md", "python")[0])
-    small = ["size=32", "epochs=8", "crops=1", "train_m=1", "train_n=5", "resources.cpu=1"]
-    lab.harness(
-        "run",
-        "pr-training",
-        *small,
-        "network=./mine.py:net",
-        "depth=1",
-        "lr=1e-3,1e-4,1e-5,1e-6,1e-7",
-        "prune=asha",
-    )
-    curves = {}
-    for run in lab.runs(name="pr-training"):
-        curves[run.data.params["lr"]] = run.data.tags["harness.outcome"], lab.curve(run, "val_psnr")
-    print(curves)
+    small = ["size=32", "epochs=6", "crops=1", "train_m=1", "train_n=5"]
+    sweep = ["network=./mine.py:net", "depth=1", "lr=1e-3,1e-4,1e-6,1e-7", "prune=asha"]
+    lab.harness("run", "pr-training", *small, *sweep)
+    runs = sorted(lab.runs(name="pr-training"), key=lambda run: float(run.data.params["lr"]))
+    worst, winner = runs[0], runs[-1]
+    assert (worst.data.tags["harness.outcome"], len(lab.curve(worst, "val_psnr"))) == ("pruned", 5)
+    assert (winner.data.tags["harness.outcome"], len(lab.curve(winner, "val_psnr"))) == ("finished", 6)
+
+    weights = lab.client.download_artifacts(winner.info.run_id, "weights")
+    found = trial(method="dnn1", network=f"{lab.folder}/mine.py:net", depth=1, weights=weights)
+    assert found["psnr"] > trial(method="hio")["psnr"]
