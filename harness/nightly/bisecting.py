@@ -5,33 +5,34 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
-from copy import deepcopy
+from dataclasses import replace
 
 from harness.errors import InputError
 from harness.nightly import measuring
+from harness.nightly.checkouts import Checkout, checkout_of, commit_of, repository
 from harness.nightly.findings import Finding, overall
-from harness.nightly.suite import Case, Suite
-from harness.nightly.versions import Version, commit_of, repository, version_at
+from harness.nightly.suite import Benchmark, Suite
 from harness.tracking.provenance import git
 
 
 def bisect(suite: Suite, good: str, bad: str) -> tuple[int, str]:
     """The exit code and what to print. Each commit is run in turn with `good`."""
     root = repository(suite)
-    with version_at(root, good) as sound, version_at(root, bad) as moving:
+    with checkout_of(root, good) as sound, checkout_of(root, bad) as moving:
         assert moving.copy
         if (
             sound.commit == moving.commit
             or git(root, "merge-base", sound.commit, moving.commit) != sound.commit
         ):
             raise InputError(f"the good commit must come before the bad one, got {good} and {bad}")
-        reference = measuring.run_seeds(sound, suite.cases)
+        reference = measuring.run_seeds(sound, suite.benchmarks)
 
-        def judge(cases: Sequence[Case], timed: bool) -> list[Finding]:
-            old, new = deepcopy(reference), measuring.run_seeds(moving, cases)
-            return measuring.compare(cases, old, new, [(moving, new), (sound, old)], timed)
+        def judge(benchmarks: Sequence[Benchmark], timed: bool) -> list[Finding]:
+            old = {key: replace(side, samples=[]) for key, side in reference.items()}  # its reruns are shared
+            new = measuring.run_seeds(moving, benchmarks)
+            return measuring.compare(benchmarks, old, new, [(moving, new), (sound, old)], timed=timed)
 
-        found = judge(suite.cases, timed=True)
+        found = judge(suite.benchmarks, timed=True)
         symptoms = [finding for finding in found if finding.verdict == overall(found)]
         if overall(found) not in ("regressed", "broken"):
             return (
@@ -40,13 +41,13 @@ def bisect(suite: Suite, good: str, bad: str) -> tuple[int, str]:
             )
         # Only what shows the symptom runs from here on, and it is timed only if the symptom is a cost.
         symptom = min(symptoms, key=lambda finding: (finding.unit == "%", -abs(finding.change)))
-        cases = [case for case in suite.cases if case.label == symptom.case]
+        benchmarks = [benchmark for benchmark in suite.benchmarks if benchmark.label == symptom.case]
         print(
             f"Looking for: {symptom.case} {symptom.metric} {symptom.size()} {symptom.note}", file=sys.stderr
         )
         said = _step(moving, "start", moving.commit, sound.commit)
         while not re.search(r"is the first '?bad|only 'skip'ped", said):
-            findings = judge(cases, timed=symptom.unit == "%")
+            findings = judge(benchmarks, timed=symptom.unit == "%")
             mark = _mark(symptom, findings)
             print(f"{commit_of(moving.copy, 'HEAD')[:10]} {mark}", file=sys.stderr)
             said = _step(moving, mark)
@@ -61,8 +62,8 @@ def _mark(symptom: Finding, findings: Sequence[Finding]) -> str:
     return "skip" if verdict in ("broken", "inconclusive") else "good"
 
 
-def _step(version: Version, *arguments: str) -> str:
-    command = ["git", "-C", str(version.copy), "bisect", *arguments]
+def _step(checkout: Checkout, *arguments: str) -> str:
+    command = ["git", "-C", str(checkout.copy), "bisect", *arguments]
     done = subprocess.run(
         command, capture_output=True, text=True, errors="replace", env=os.environ | {"LC_ALL": "C"}
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, geometric_mean, median
 from typing import Any
 
-from harness.nightly.findings import Finding, Measurement
+from harness.nightly.findings import Finding, Readings
 from harness.records import Verdict
 from harness.results.intervals import Estimate
 from harness.task.definition import Metric, declaration
@@ -26,7 +26,7 @@ Sample = Mapping[str, Any]
 
 
 def judge_costs(
-    old: Measurement, new: Measurement, declared: Mapping[str, Metric], comparisons: int
+    old: Readings, new: Readings, declared: Mapping[str, Metric], comparisons: int
 ) -> Iterator[Finding]:
     for name in new.samples[0]["costs"] if len(new.samples) > 1 and len(old.samples) > 1 else ():
         metric = declaration(name, declared)

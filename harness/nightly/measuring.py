@@ -6,42 +6,72 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from harness.nightly.checkouts import Checkout
 from harness.nightly.costs import LOOKS, judge_costs
-from harness.nightly.findings import Finding, Measurement
-from harness.nightly.quality import failures, judge_quality
-from harness.nightly.suite import Case
-from harness.nightly.versions import Version
+from harness.nightly.findings import UNTIMED, Finding, Readings
+from harness.nightly.quality import RERUNS, failures, judge_quality, scatters
+from harness.nightly.suite import Benchmark
+from harness.task.definition import is_cost
 
-Measurements = dict[str, Measurement]
+Measured = dict[str, Readings]
+Sides = Sequence[tuple[Checkout, Measured]]  # the code that can be run, with what it has given so far
 
 
-def measurement(case: Case, runs: Mapping[Any, Mapping[str, Any]], error: str = "") -> Measurement:
+def readings(benchmark: Benchmark, runs: Mapping[Any, Mapping[str, Any]], error: str = "") -> Readings:
     """From each seed's trial. Short trials are repeated to fill half a second; long ones aren't warmed up."""
     seeds = {
-        str(seed): {k: run[k] for k in ("outcome", "metrics", "error") if k in run}
+        str(seed): {k: run[k] for k in ("outcome", "metrics", "error", "hardware", "threads") if k in run}
         for seed, run in runs.items()
     }
     seconds = min((run["metrics"].get("runtime_s", math.inf) for run in seeds.values()), default=math.inf)
     repeats = 0 if seconds > 3 else min(9, math.ceil(0.5 / max(seconds, 1e-6)))
-    declared = {name: asdict(metric) for name, metric in case.plan.loaded.task.metrics.items()}
-    return Measurement(case.label, case.data, seeds, repeats, error=error, metrics=declared)
+    declared = {name: asdict(metric) for name, metric in benchmark.metrics.items()}
+    return Readings(benchmark.label, benchmark.data, seeds, repeats, error=error, metrics=declared)
 
 
-def run_seeds(version: Version, cases: Sequence[Case]) -> Measurements:
-    answers = {case.key: version.sample(case) for case in cases}
+def run_seeds(checkout: Checkout, benchmarks: Sequence[Benchmark]) -> Measured:
+    answers = {benchmark.key: checkout.sample(benchmark) for benchmark in benchmarks}
     return {
-        c.key: measurement(c, answers[c.key].get("seeds", {}), answers[c.key].get("error", "")) for c in cases
+        c.key: readings(c, answers[c.key].get("seeds", {}), answers[c.key].get("error", ""))
+        for c in benchmarks
     }
 
 
-def take_samples(cases: Sequence[Case], sides: Sequence[tuple[Version, Measurements]], count: int) -> None:
-    """Up to `count` of each, going round the cases, with the versions taking turns to go first."""
+def rerun(benchmarks: Sequence[Benchmark], sides: Sides, trials: int) -> None:
+    """Run all seeds again, until at least that many `trials` of each benchmark have been."""
+    for benchmark in benchmarks:
+        for checkout, measured in sides:
+            side = measured[benchmark.key]
+            while len(side.reruns) * len(side.seeds) < trials and side.seeds and not any(failures(side)):
+                [again] = run_seeds(checkout, [benchmark]).values()
+                if failure := next(failures(again), None):
+                    side.error = f"when run again, {failure.note}"
+                side.reruns.append(
+                    {seed: _quality(benchmark, run["metrics"]) for seed, run in again.seeds.items()}
+                )
+
+
+def _quality(benchmark: Benchmark, metrics: Mapping[str, float]) -> dict[str, float]:
+    return {name: value for name, value in metrics.items() if not is_cost(name, benchmark.metrics)}
+
+
+def learn_scatter(benchmarks: Sequence[Benchmark], checkout: Checkout, measured: Measured) -> None:
+    """For a baseline: see whether each benchmark repeats, and measure the scatter of those that don't."""
+    for trials in RERUNS:
+        rerun(benchmarks, [(checkout, measured)], trials)
+        benchmarks = [
+            benchmark for benchmark in benchmarks if scatters(measured[benchmark.key], benchmark.metrics)
+        ]
+
+
+def take_samples(benchmarks: Sequence[Benchmark], sides: Sides, count: int) -> None:
+    """Up to `count` of each, going round the benchmarks, with the versions taking turns to go first."""
     for turn in range(count):
-        for case in cases:
-            for version, measured in sides[:: -1 if turn % 2 else 1]:
-                side = measured[case.key]
+        for benchmark in benchmarks:
+            for checkout, measured in sides[:: -1 if turn % 2 else 1]:
+                side = measured[benchmark.key]
                 if len(side.samples) <= turn and not any(failures(side)):
-                    sample = version.sample(case, repeats=side.repeats)
+                    sample = checkout.sample(benchmark, repeats=side.repeats)
                     if "error" in sample:
                         side.error = sample["error"]
                     else:
@@ -49,39 +79,57 @@ def take_samples(cases: Sequence[Case], sides: Sequence[tuple[Version, Measureme
 
 
 def compare(
-    cases: Sequence[Case],
-    old: Measurements,
-    new: Measurements,
-    sides: Sequence[tuple[Version, Measurements]],
+    benchmarks: Sequence[Benchmark],
+    old: Measured,
+    new: Measured,
+    sides: Sides,
     same_hardware: bool = True,
+    timed: bool = True,
 ) -> list[Finding]:
-    """Judge every metric. `sides` are the versions to time: tonight's, and the old one if it can be run."""
+    """Judge every metric. `sides` are the versions to run: tonight's, and the old one if it can be run."""
     findings, comparable = [], []
-    for case in cases:
-        if reason := _incomparable(case, old.get(case.key), new[case.key]):
+    for benchmark in benchmarks:
+        if reason := _incomparable(benchmark, old.get(benchmark.key), new[benchmark.key]):
             findings.append(reason)
         else:
-            comparable.append(case)
-            findings += judge_quality(old[case.key], new[case.key], case.plan.loaded.task.metrics)
-            new[case.key].repeats = old[case.key].repeats
+            comparable.append(benchmark)
+            new[benchmark.key].repeats = old[benchmark.key].repeats
+    findings += _compare_quality(comparable, old, new, sides, same_hardware)
     findings += [Finding(gone.label, "", "removed") for key, gone in old.items() if key not in new]
-    if same_hardware:
+    if timed and same_hardware:
         findings += _compare_costs(comparable, old, new, sides)
-    else:
-        findings.append(
-            Finding("", "", "not compared", "time and memory: the baseline is from other hardware")
-        )
-    return [*(finding for case in cases for finding in failures(new[case.key])), *findings]
+    elif timed:
+        findings.append(Finding("", "", "not compared", f"{UNTIMED}: the baseline is from other hardware"))
+    return [*(finding for benchmark in benchmarks for finding in failures(new[benchmark.key])), *findings]
 
 
-def _incomparable(case: Case, old: Measurement | None, new: Measurement) -> Finding | None:
+def _incomparable(benchmark: Benchmark, old: Readings | None, new: Readings) -> Finding | None:
     if old is None:
-        return Finding(case.label, "", "new", "--accept adds it to the baseline")
+        return Finding(benchmark.label, "", "new", "--accept adds it to the baseline")
     if old.data != new.data:
-        return Finding(case.label, "", "inconclusive", "not comparable: its input files have changed")
+        return Finding(benchmark.label, "", "inconclusive", "not comparable: its input files have changed")
     if not old.seeds:
-        return Finding(case.label, "", "inconclusive", f"not comparable: {old.error.strip()[-300:]}")
+        return Finding(benchmark.label, "", "inconclusive", f"not comparable: {old.error.strip()[-300:]}")
     return None
+
+
+def _compare_quality(
+    benchmarks: Sequence[Benchmark], old: Measured, new: Measured, sides: Sides, same_hardware: bool
+) -> list[Finding]:
+    comparisons = sum(len(new[benchmark.key].quality_metrics(benchmark.metrics)) for benchmark in benchmarks)
+    findings = []
+    for benchmark in benchmarks:
+        before, after = old[benchmark.key], new[benchmark.key]
+        for trials in (0, *RERUNS):
+            rerun([benchmark], sides, trials)
+            judged = list(judge_quality(before, after, benchmark.metrics, comparisons, same_hardware))
+            repeats = trials and not (
+                scatters(before, benchmark.metrics) or scatters(after, benchmark.metrics)
+            )
+            if repeats or not any(found.metric and found.verdict == "inconclusive" for found in judged):
+                break
+        findings += judged
+    return findings
 
 
 def _other_circumstances(samples: Sequence[Mapping[str, Any]]) -> str:
@@ -94,25 +142,32 @@ def _other_circumstances(samples: Sequence[Mapping[str, Any]]) -> str:
 
 
 def _compare_costs(
-    cases: Sequence[Case], old: Measurements, new: Measurements, sides: Sequence[tuple[Version, Measurements]]
+    benchmarks: Sequence[Benchmark], old: Measured, new: Measured, sides: Sides
 ) -> Iterator[Finding]:
     judged: dict[str, list[Finding]] = {}
-    unclear = list(cases)
+    unclear = list(benchmarks)
     for count in LOOKS:
         if unclear:
             print(
-                f"Timing {len(unclear)} of {len(cases)} configurations, to {count} samples", file=sys.stderr
+                f"Timing {len(unclear)} of {len(benchmarks)} configurations, to {count} samples",
+                file=sys.stderr,
             )
         take_samples(unclear, sides, count)
-        comparisons = sum(len(sample["costs"]) for case in cases for sample in new[case.key].samples[:1])
-        for case in unclear:
-            before, after = old[case.key], new[case.key]
+        comparisons = sum(
+            len(sample["costs"]) for benchmark in benchmarks for sample in new[benchmark.key].samples[:1]
+        )
+        for benchmark in unclear:
+            before, after = old[benchmark.key], new[benchmark.key]
             if difference := _other_circumstances(before.samples + after.samples):
-                judged[case.key] = [Finding(case.label, "", "not compared", f"time and memory: {difference}")]
+                judged[benchmark.key] = [
+                    Finding(benchmark.label, "", "not compared", f"{UNTIMED}: {difference}")
+                ]
             else:
-                judged[case.key] = list(
-                    judge_costs(before, after, case.plan.loaded.task.metrics, comparisons)
-                )
-        unclear = [case for case in unclear if any(f.verdict == "inconclusive" for f in judged[case.key])]
+                judged[benchmark.key] = list(judge_costs(before, after, benchmark.metrics, comparisons))
+        unclear = [
+            benchmark
+            for benchmark in unclear
+            if any(f.verdict == "inconclusive" for f in judged[benchmark.key])
+        ]
     for findings in judged.values():
         yield from findings

@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 
 from harness.errors import InputError
 from harness.nightly import machine, measuring, summaries
+from harness.nightly.checkouts import Checkout, checkout_of, repository
 from harness.nightly.costs import LOOKS
-from harness.nightly.findings import EXIT_CODES, Finding, Measurement, overall
+from harness.nightly.findings import EXIT_CODES, Finding, Readings, overall
 from harness.nightly.history import read_history, store_night
 from harness.nightly.quality import failures
 from harness.nightly.suite import Suite, experiment_name, load_suite
-from harness.nightly.versions import Version, repository, version_at
 from harness.records import NightRecord, now_ms
 from harness.running.launch import launch, prepare_folder
 from harness.tracking.outbox import file_name
@@ -58,7 +58,7 @@ def run_night(
         summaries.write_summaries(
             folder, suite.name, night
         )  # or an interruption would leave last night's pass
-        other = stack.enter_context(version_at(repository(suite), against)) if against else None
+        other = stack.enter_context(checkout_of(repository(suite), against)) if against else None
         with reaching(out, uri):
             store = open_store(out, uri)
             if store.experiments(experiment_name(suite.name)):
@@ -81,7 +81,7 @@ def run_night(
     return code
 
 
-def _run_afresh(suite: Suite, out: Path, uri: str | None) -> measuring.Measurements:
+def _run_afresh(suite: Suite, out: Path, uri: str | None) -> measuring.Measured:
     measured = {}
     for plan in suite.plans:
         with tempfile.TemporaryDirectory(dir=out / "nightly") as cache:
@@ -89,13 +89,13 @@ def _run_afresh(suite: Suite, out: Path, uri: str | None) -> measuring.Measureme
         if ending.code > 128:
             raise SystemExit(ending.code)
         trials = read_known(out, uri, plan.sweep.name).trials
-        for case in (case for case in suite.cases if case.plan is plan):
-            found = {seed: trials.get(f"{case.configuration}/{seed}") for seed in plan.sweep.seeds}
+        for benchmark in (benchmark for benchmark in suite.benchmarks if benchmark.plan is plan):
+            found = {seed: trials.get(f"{benchmark.configuration}/{seed}") for seed in plan.sweep.seeds}
             done = {
                 seed: vars(trial) for seed, trial in found.items() if trial and trial.outcome != "interrupted"
             }
-            measured[case.key] = measuring.measurement(
-                case, done, "" if len(done) == len(found) else "not every seed ran"
+            measured[benchmark.key] = measuring.readings(
+                benchmark, done, "" if len(done) == len(found) else "not every seed ran"
             )
     return measured
 
@@ -103,32 +103,34 @@ def _run_afresh(suite: Suite, out: Path, uri: str | None) -> measuring.Measureme
 def _judge(
     night: NightRecord,
     suite: Suite,
-    new: measuring.Measurements,
+    new: measuring.Measured,
     baseline: NightRecord | None,
-    other: Version | None,
+    other: Checkout | None,
     accept: bool,
 ) -> None:
-    sides = [(Version(), new)]
+    sides = [(Checkout(), new)]
     now = night.commit[:10] + " with uncommitted changes" * night.dirty
     findings: list[Finding] = []
     if other:
-        old = measuring.run_seeds(other, suite.cases)
-        findings = measuring.compare(suite.cases, old, new, [*sides, (other, old)])
+        old = measuring.run_seeds(other, suite.benchmarks)
+        findings = measuring.compare(suite.benchmarks, old, new, [*sides, (other, old)])
         night.against = f"Run in turn with another version: commits {other.commit[:10]}..{now}."
     elif baseline:
-        old = {key: Measurement(**fields) for key, fields in baseline.cases.items()}
-        findings = measuring.compare(suite.cases, old, new, sides, baseline.hardware == night.hardware)
+        old = {key: Readings(**fields) for key, fields in baseline.cases.items()}
+        findings = measuring.compare(suite.benchmarks, old, new, sides, baseline.hardware == night.hardware)
         commits = "" if night.commit == "none" else f": commits {baseline.commit[:10]}..{now}"
         day = time.strftime("%Y-%m-%d", time.localtime(baseline.started_ms / 1000))
         night.against = f"Compared with the baseline of {day}{commits}."
     else:
         night.against = "There was no baseline."
     if accept or not (baseline or other):
+        print("Running the baseline again, to see whether it repeats", file=sys.stderr)
+        measuring.learn_scatter(suite.benchmarks, *sides[0])
         print(f"Timing the baseline, to {LOOKS[1]} samples", file=sys.stderr)
-        measuring.take_samples(suite.cases, sides, LOOKS[1])
-        failed = [finding for measurement in new.values() for finding in failures(measurement)]
+        measuring.take_samples(suite.benchmarks, sides, LOOKS[1])
+        failed = [finding for readings in new.values() for finding in failures(readings)]
         findings = [*failed, *(finding for finding in findings if finding not in failed)]
         night.accepted = not failed
     night.verdict = "pass" if night.accepted and not baseline else overall(findings)
     night.findings = [asdict(finding) for finding in findings]
-    night.cases = {key: asdict(measurement) for key, measurement in new.items()}
+    night.cases = {key: asdict(readings) for key, readings in new.items()}

@@ -1,7 +1,7 @@
 """A suite: one sweep file, or a file that lists several under `sweeps:`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from harness.errors import InputError, errors_about
 from harness.sweep.loading import read_document, sweep_from
 from harness.sweep.plan import Plan
 from harness.sweep.schema import Section, Text
+from harness.task.definition import Metric
 from harness.task.identity import digest
 from harness.task.parameters import flat_values, resolve, validated
 
@@ -23,7 +24,7 @@ class _Listing(Section):
 
 
 @dataclass(frozen=True)
-class Case:
+class Benchmark:
     """A configuration, known by what was asked for and not by its code, so that it outlives edits."""
 
     key: str
@@ -33,12 +34,16 @@ class Case:
     configuration: str  # tonight's key in MLflow
     data: str
 
+    @property
+    def metrics(self) -> Mapping[str, Metric]:
+        return self.plan.loaded.task.metrics
+
 
 @dataclass(frozen=True)
 class Suite:
     name: str
     plans: list[Plan]
-    cases: list[Case]
+    benchmarks: list[Benchmark]
 
 
 def experiment_name(suite: str, sweep: str | None = None) -> str:
@@ -57,7 +62,7 @@ def load_suite(file: str, arguments: Sequence[str], out: Path, night: str) -> Su
     else:
         loaded = [sweep_from(file, document, base, arguments)]
         name = loaded[0][0].name
-    plans, cases = [], []
+    plans, benchmarks = [], []
     with errors_about(file):
         if len({sweep.name for sweep, _ in loaded}) < len(loaded):
             raise InputError(f"each sweep needs a name of its own, got {[sweep.name for sweep, _ in loaded]}")
@@ -69,15 +74,15 @@ def load_suite(file: str, arguments: Sequence[str], out: Path, night: str) -> Su
                     )
             renamed = sweep.model_copy(update={"name": experiment_name(name, sweep.name)})
             plans.append(Plan(file, renamed, task, out, salt=night))
-            cases += [_case(plans[-1], sweep.name, cell.given) for cell in plans[-1].cells]
-    return Suite(name, plans, cases)
+            benchmarks += [_benchmark(plans[-1], sweep.name, cell.given) for cell in plans[-1].cells]
+    return Suite(name, plans, benchmarks)
 
 
-def _case(plan: Plan, sweep: str, given: dict[str, Any]) -> Case:
+def _benchmark(plan: Plan, sweep: str, given: dict[str, Any]) -> Benchmark:
     record, values = plan.configuration(given), flat_values(resolve(plan.loaded.task, given), given)
     asked = {name: values.get(name, given[name]) for name in given}
     # Inputs go by their place within the suite's inputs, so a suite can be moved, and its data edited.
     root = os.path.commonpath([path.parent for path in plan.inputs]) if plan.inputs else "/"
     key = digest([sweep, asked], lambda path: os.path.relpath(path, root))[:16]
     data = digest([asked, {name: value for name, value in values.items() if isinstance(value, Path)}])
-    return Case(key, f"{sweep}: {record.label}" if plan.swept else sweep, plan, given, record.key, data)
+    return Benchmark(key, f"{sweep}: {record.label}" if plan.swept else sweep, plan, given, record.key, data)

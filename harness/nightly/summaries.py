@@ -10,7 +10,7 @@ from http.client import HTTPException
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness.nightly.findings import Finding
+from harness.nightly.findings import UNTIMED, Finding
 from harness.records import NightRecord
 from harness.results.tables import aligned, markdown_table, markdown_text, number
 
@@ -33,11 +33,11 @@ def rows(findings: Sequence[Finding]) -> list[list[str]]:
 
 
 def headline(suite: str, night: NightRecord) -> str:
+    findings = findings_of(night)
+    untimed = any(f.note.startswith(UNTIMED) for f in findings) and not any(f.unit == "%" for f in findings)
+    verdict = f"{suite}: {night.verdict}{', on quality alone: no time or memory could be judged' * untimed}."
     return " ".join(
-        filter(
-            None,
-            [f"{suite}: {night.verdict}.", night.against, "This night is now the baseline." * night.accepted],
-        )
+        filter(None, [verdict, night.against, "This night is now the baseline." * night.accepted])
     )
 
 

@@ -51,4 +51,4 @@ def test_its_baseline_still_judges_quality_but_no_times(old_lab):
     said = old_lab.harness("nightly", "suite.yaml", code=1).stdout
     [regressed] = [line for line in said.splitlines() if line.startswith("regressed")]
     assert "x=2" in regressed and "+0.25" in regressed
-    assert "not compared" in said and "runtime_s" not in said
+    assert "on quality alone: no time or memory could be judged" in said and "runtime_s" not in said

@@ -86,12 +86,18 @@ def watched_folder() -> Iterator[str]:
         yield folder
 
 
+def private_cores() -> int:
+    """How many a private Ray takes. Its own count follows a container's quota, but not taskset or SLURM."""
+    with privately():
+        return max(1, min(usable_cores(), internals.container_cpus()))
+
+
 def _start(folder: str) -> None:
     import ray
 
     ray.init(
         "local",
-        num_cpus=max(1, min(usable_cores(), internals.container_cpus())),  # Ray ignores taskset and SLURM
+        num_cpus=private_cores(),
         include_dashboard=False,
         object_store_memory=200 * 2**20,  # only messages pass through it
         log_to_driver=False,

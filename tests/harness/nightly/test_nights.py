@@ -1,14 +1,17 @@
 """Real nights in a real repository. The task states its own cost, so that no verdict rests on a clock."""
 
 import json
+import re
 import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+import toys
 from harness.nightly.history import read_history, store_night
 from harness.nightly.suite import load_suite
 from harness.records import NightRecord
@@ -72,6 +75,7 @@ def webhook():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_drift_adds_up_until_it_is_accepted(lab, webhook):
     lab.env = {"HARNESS_WEBHOOK": webhook[0], "no_proxy": "127.0.0.1"}
     first = commit(lab)
@@ -123,6 +127,49 @@ def test_against_and_bisect_leave_the_checkout_alone(lab):
     ]
 
 
+def test_a_plugins_file_is_compared_between_commits_too(lab):
+    shutil.copy(Path(toys.__file__).with_name("bench.py"), lab.folder)
+    lab.write({"s.yaml": "{task: bench.py, params: {method: mine.py:f}}", "mine.py": "def f(x): return 1"})
+    git(lab, "add", ".")
+    git(lab, "commit", "-qm", "a method")
+    lab.write({"mine.py": "def f(x): return 2"})
+    said = lab.harness("nightly", "s.yaml", "--against", "HEAD", code=1).stdout
+    assert re.search(r"regressed +s +loss +1 +4 ", said)
+
+
+SCATTERING = """
+import random
+from toys import HERE, Bowl, note, toy
+@toy
+def scattering(params: Bowl, ctx):
+    note("trial")
+    rounding = random.Random((HERE / "calls.log").stat().st_size)  # differs between runs, and not by chance
+    start, loss = ctx.restore() or (0, 20 + float((HERE / "loss.txt").read_text()))
+    for step in range(start, 4):
+        loss += rounding.gauss(0, 0.05)
+        ctx.report(step, loss=loss)
+        ctx.checkpoint((step + 1, loss * (not params.fault)))
+    return {"loss": loss}
+"""
+
+
+def test_check_allows_for_a_little_scatter_and_still_finds_a_wrong_checkpoint(lab):
+    lab.write({"scattering.py": SCATTERING, "loss.txt": "0"})
+    said = lab.harness("check", "scattering.py").stdout
+    assert "loss scatters by 0." in said and "ok      a trial resumed" in said
+    assert "FAILED  a trial resumed" in lab.harness("check", "scattering.py", "fault=yes", code=3).stdout
+
+
+@pytest.mark.slow
+def test_a_task_that_scatters_passes_until_it_gets_worse(lab):
+    lab.write({"scattering.py": SCATTERING, "loss.txt": "0", "s.yaml": "task: scattering.py"})
+    assert "now the baseline" in lab.harness("nightly", "s.yaml").stdout
+    assert "s: pass" in lab.harness("nightly", "s.yaml").stdout
+    lab.write({"loss.txt": "0.5"})
+    said = lab.harness("nightly", "s.yaml", code=1).stdout
+    assert re.search(r"regressed +s +loss .* a trial scatters by 0\.", said)
+
+
 def test_the_baseline_is_the_last_accepted_night_whatever_the_clock_said(lab):
     store = open_store(lab.out, None)
     for key, started_ms, accepted in [("ahead", 9000, True), ("right", 2000, True), ("behind", 1000, False)]:
@@ -142,11 +189,11 @@ def test_a_case_outlives_code_edits_and_moves_but_notices_other_data(lab, tmp_pa
         (moved / "toys.py").read_text().replace("y: float = 0.0", "y: float = 1.0")
     )
     [one], [other] = (
-        load_suite(str(folder / "s.yaml"), [], lab.out, "").cases for folder in (lab.folder, moved)
+        load_suite(str(folder / "s.yaml"), [], lab.out, "").benchmarks for folder in (lab.folder, moved)
     )
     assert (one.key, one.data) == (other.key, other.data)
     (moved / "a.txt").write_text("b")
-    [edited] = load_suite(str(moved / "s.yaml"), [], lab.out, "").cases
+    [edited] = load_suite(str(moved / "s.yaml"), [], lab.out, "").benchmarks
     assert edited.key == one.key and edited.data != one.data
 
 

@@ -7,19 +7,26 @@ from hypothesis import strategies as st
 
 from harness import Metric
 from harness.nightly.costs import compare
-from harness.nightly.findings import Measurement, overall
+from harness.nightly.findings import Readings, overall
 from harness.nightly.quality import failures, judge_quality
+from nightly_quality import nights
 
-DECLARED = {"psnr": Metric("max", "dB", 0.05), "rmse": Metric("min")}
+DECLARED = {"psnr": Metric("max", "dB", 0.05), "rmse": Metric("min"), "found": Metric("max", "%")}
 BASE = np.array([20.0, 25.0, 30.0])
 
 
-def measured(outcomes=("finished",) * 3, **metrics):
+def measured(outcomes=("finished",) * 3, hardware="a GPU", **metrics):
+    """Of a task that repeats exactly."""
+    values = {str(n): {name: each[n] for name, each in metrics.items()} for n in range(len(outcomes))}
     seeds = {
-        str(n): {"outcome": o, "metrics": {k: v[n] for k, v in metrics.items()}}
-        for n, o in enumerate(outcomes)
+        seed: {"outcome": outcome, "metrics": values[seed], "hardware": hardware}
+        for seed, outcome in zip(values, outcomes, strict=True)
     }
-    return Measurement("case", "data", seeds)
+    return Readings("case", "data", seeds, reruns=[values])
+
+
+def judged(old, new):
+    return [*failures(new), *judge_quality(old, new, DECLARED, 2, True)]
 
 
 @pytest.mark.parametrize(
@@ -29,6 +36,10 @@ def measured(outcomes=("finished",) * 3, **metrics):
         ({"psnr": BASE - 0.1}, "regressed"),
         ({"psnr": BASE + 0.1}, "improved"),
         ({"psnr": BASE - [0, 0, 3]}, "regressed"),
+        ({"psnr": BASE - [10, 8, -0.1]}, "regressed"),
+        ({"psnr": BASE - [0.04, 0, -0.04], "hardware": "another"}, "pass"),
+        ({"psnr": BASE - [0.2, 0.1, 0], "hardware": "another"}, "inconclusive"),
+        ({"psnr": BASE - [3, 3.1, 2.9], "hardware": "another"}, "regressed"),
         ({"psnr": BASE - [-1, 1, 0]}, "inconclusive"),
         ({"rmse": BASE * 1.02}, "regressed"),
         ({"rmse": BASE * 0.98, "psnr": BASE - 0.1}, "regressed"),
@@ -40,12 +51,25 @@ def measured(outcomes=("finished",) * 3, **metrics):
 def test_quality_is_judged_seed_by_seed_in_its_own_direction(changed, verdict):
     same = {"psnr": BASE, "rmse": BASE}
     new = measured(**same | changed)
-    assert overall([*failures(new), *judge_quality(measured(**same), new, DECLARED)]) == verdict
+    assert overall(judged(measured(**same), new)) == verdict
 
 
 def test_a_lost_metric_is_broken_and_nothing_compared_is_no_pass():
-    assert overall(judge_quality(measured(psnr=BASE, rmse=BASE), measured(psnr=BASE), DECLARED)) == "broken"
+    assert overall(judged(measured(psnr=BASE, rmse=BASE), measured(psnr=BASE))) == "broken"
     assert overall([]) == "inconclusive"
+
+
+def test_a_metric_in_percent_changes_by_points():
+    [finding] = judged(measured(found=BASE), measured(found=BASE - 2))
+    assert finding.size() == "-2 points [-2, -2]"
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_scatter_raises_few_false_alarms_and_hides_no_large_loss(seeds):
+    unchanged, trials = nights(600, seeds, loss=0)
+    assert unchanged["regressed"] + unchanged["inconclusive"] < 6 and trials < seeds + 1
+    assert nights(100, seeds, loss=5)[0]["regressed"] >= 90
+    assert nights(300, seeds, loss=0, learnt=False)[0]["regressed"] < 3
 
 
 def samples(rng, count, seconds, machine=1.0, computing=1.0, noise=0.01, **more):

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
+import services
 from lab import wait_for
 from services import RayCluster, free_port
 
@@ -91,6 +94,18 @@ def test_a_node_is_lost_and_another_joins(lab, cluster):
     assert len({round(curve[-1][1] - float(x), 9) for (x, _), curve in curves.items()}) == 1
     assert cluster.nodes[-1] in {run.data.tags["harness.node"] for run in lab.runs()}
     assert lab.calls("step").total() <= 24 * 12 + 1
+
+
+def test_a_plugin_runs_on_every_node_after_its_file_is_removed(lab, cluster):
+    shutil.copy(Path(services.__file__).with_name("bench.py"), lab.folder)
+    lab.write({"mine.py": "import time\ndef f(x):\n    time.sleep(2)\n    return 3"})
+    driver = lab.start("run", "bench.py", "method=mine.py:f", "seeds=9", "resources.gpu=1")
+    assert "9 trials to run" in driver.stderr.readline()
+    (lab.folder / "mine.py").unlink()
+    lab.finish(driver)
+    runs = lab.runs(name="bench")
+    assert sorted(run.data.metrics["loss"] for run in runs) == [9 + seed / 100 for seed in range(9)]
+    assert len({run.data.tags["harness.node"] for run in runs}) > 1
 
 
 def test_an_input_that_the_nodes_cannot_see_is_refused(lab):

@@ -1,15 +1,18 @@
 """SQLite databases that are the user's own, damaged, or of another MLflow version."""
 
 import os
+import re
 import shutil
 import sqlite3
+import urllib.request
 from contextlib import closing
 
 import pytest
 
 from harness.tracking import schema
 from harness.tracking.store import Unusable, open_store
-from lab import contents
+from lab import contents, wait_for
+from services import free_port
 
 
 def execute(file, sql):
@@ -96,3 +99,30 @@ def test_an_untested_schema_is_written_only_while_its_columns_fit(lab, monkeypat
     with pytest.raises(Unusable, match="table 'metrics' this release can't write"):
         open_store(lab.out, None).open_experiment("does not")
     assert {experiment.name for experiment in open_store(lab.out, None).experiments()} == {"Default", "fits"}
+
+
+def test_an_output_folder_opens_after_mlflow_is_upgraded(old_lab):
+    from alembic import command
+    from mlflow.store.db.utils import _get_alembic_config
+
+    file, port = old_lab.out / "mlflow.db", free_port()
+    command.downgrade(_get_alembic_config(f"sqlite:///{file}"), "-1")
+    older = execute(file, "SELECT * FROM alembic_version")
+    assert len(old_lab.results()) == 4 and not list(old_lab.out.glob("outbox/*/"))
+
+    other = shutil.copy(file, old_lab.folder)
+    said = old_lab.finish(
+        old_lab.start("ui", "--port", 0, "--tracking-uri", f"sqlite:///{other}"), 2, 60
+    ).stderr
+    assert "mlflow db upgrade" in said and execute(other, "SELECT * FROM alembic_version") == older
+
+    ui = old_lab.start("ui", "--port", port)
+    try:
+        wait_for(lambda: "Ctrl-C" in ui.stderr.readline() or ui.poll() is not None)
+        address = f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/get-by-name?experiment_name=s"
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as reply:
+            assert re.search(rb'"name":\s*"s"', reply.read())
+    finally:
+        ui.terminate()
+        ui.communicate()
+    assert execute(file, "SELECT * FROM alembic_version") != older and len(old_lab.snapshot()) == 8

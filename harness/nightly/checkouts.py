@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError
-from harness.nightly.suite import Case, Suite
+from harness.nightly.suite import Benchmark, Suite
 from harness.tracking.provenance import git, repository_of
 
 
 @dataclass(frozen=True)
-class Version:
+class Checkout:
     """The working tree or, with a `copy`, a commit of its `repository`."""
 
     repository: Path | None = None
@@ -34,9 +34,14 @@ class Version:
             return self.copy / path.relative_to(self.repository)
         return None
 
-    def sample(self, case: Case, **request: Any) -> dict[str, Any]:
+    def _moved_plugin(self, value: Any, benchmark: Benchmark) -> Any:
+        """A plug-in's file is code, like the task's. Any other value stays."""
+        references = [key.partition(" ")[2] for key in benchmark.plan.loaded.program.snapshot.plugins]
+        return str(self._moved(Path(value)) or value) if value in references else value
+
+    def sample(self, benchmark: Benchmark, **request: Any) -> dict[str, Any]:
         """What `harness.nightly.sample` answers. Parameters and input files are today's in every version."""
-        sweep, task = case.plan.sweep, case.plan.loaded.reference
+        sweep, task = benchmark.plan.sweep, benchmark.plan.loaded.reference
         # Editable installs and PYTHONPATH entries inside the repository are replaced by their copies.
         folders = [
             moved
@@ -48,9 +53,11 @@ class Version:
         with tempfile.NamedTemporaryFile("r") as answer:
             request |= {
                 "task": str(self._moved(Path(task)) or task),
-                "given": case.given,
+                "given": {
+                    name: self._moved_plugin(value, benchmark) for name, value in benchmark.given.items()
+                },
                 "seeds": sweep.seeds,
-                "objectives": case.plan.objectives,
+                "objectives": benchmark.plan.objectives,
                 "threads": max(1, int(sweep.resources.cpu)),
                 "gpu": bool(sweep.resources.gpu),
                 "answer": answer.name,
@@ -90,11 +97,11 @@ def commit_of(root: Path, reference: str) -> str:
 
 
 @contextmanager
-def version_at(root: Path, reference: str) -> Iterator[Version]:
+def checkout_of(root: Path, reference: str) -> Iterator[Checkout]:
     """In a clone of its own, so that the user's checkout and its .git stay as they are."""
     commit = commit_of(root, reference)
     with tempfile.TemporaryDirectory(prefix="harness-version-") as folder:
         cloned = git(root, "clone", "--quiet", "--shared", "--no-checkout", str(root), folder)
         if cloned is None or git(Path(folder), "checkout", "--quiet", "--detach", commit) is None:
             raise InputError(f"git can't check out {reference!r} from {root}")
-        yield Version(root, Path(folder).resolve(), commit)
+        yield Checkout(root, Path(folder).resolve(), commit)
