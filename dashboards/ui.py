@@ -12,8 +12,9 @@ from urllib.parse import quote
 
 from dashboards.run_tags import APPLIED, has_several_rankings, tag_runs
 from dashboards.views import MOST_RANKINGS, is_prepared, views
-from harness.errors import InputError, unknown
-from harness.results.overview import Results, split_names
+from harness.errors import InputError
+from harness.results.nested import opened
+from harness.results.overview import Results, checked_conditions, split_names
 from harness.results.stored import StoredSweep, sweep_name
 from harness.tracking.reading import reaching, sweep_names
 from harness.tracking.schema import update_for_mlflow
@@ -31,14 +32,12 @@ def prepare_views(names: Sequence[str], by: Sequence[str], out: Path, uri: str |
             raise InputError(f"{describe(out, uri)} holds no sweep; run one, or point --out at its folder")
         for name in names:
             deliver_leftovers(out, uri, name)
-        sweeps = [StoredSweep.read(name, out, uri) for name in names]
-        known = dict.fromkeys(name for sweep in sweeps for name in sweep.parameters)
-        for name in split_names(by):
-            if name not in known:
-                raise InputError(f"--by: {unknown('parameter', name, known)}")
+        conditions = split_names(by)
+        sweeps = opened([StoredSweep.read(name, out, uri) for name in names], conditions)
+        conditions = checked_conditions(conditions, sweeps)
         lines = []
         for sweep in sweeps:
-            results = Results([sweep], [name for name in split_names(by) if name in sweep.parameters])
+            results = Results([sweep], [name for name in conditions if name in sweep.parameters])
             results.warn()
             lines += [sweep.name, *_save_views(results, server)]
     return "\n".join(lines)

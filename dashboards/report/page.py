@@ -119,11 +119,14 @@ def _ranking(results: Results, contest: Contest) -> Table:
     entries, goal, gaps = contest.entries, contest.objective, contest.judgement.gaps
     scores = [summary.score(results, contest, entry) if entry.finished else "" for entry in entries]
     extra = [(f"{results.metrics.heading(goal)} [95% interval]", scores)]
-    if any(gap.seeds for gap in gaps.values()):
+    if any(gap.testable for gap in gaps.values()):
         scale = results.metrics.scale(goal)
+        extra.append(("verdict", [contest.verdict(entry) or "" for entry in entries]))
         extra.append(("minus the best's", [gap_text(gaps[e], scale) if e in gaps else "" for e in entries]))
     others = [name for name in results.metrics.headline if name != goal]
-    return ranking_table(results, rows_of([contest]), others or [goal], extra=extra)
+    return ranking_table(
+        results, rows_of([contest]), others or [goal], extra=extra, titled=bool(contest.title)
+    )
 
 
 def _first_run(entry: Entry) -> str | None:

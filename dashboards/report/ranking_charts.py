@@ -50,7 +50,9 @@ def leaders(data: ContestData) -> Iterator[Chart]:
         axes.set_xlim(left=floor)
     axes.set_yticks(range(len(top)), [short(data.names[entry]) for entry in top])
     axes.set_ylim(len(top) - 0.5, -0.5)
-    caption = "The leaders: mean (dot), 95% interval (bar) and each seed (tick). Grey ones are ruled out."
+    caption = "The leaders: mean (dot), 95% interval (bar) and each seed (tick)."
+    if any(data.contest.verdict(entry) == "worse" for entry in top):
+        caption += " Grey ones are ruled out, by paired tests, which can tell apart bars that overlap."
     yield Chart("ranking", caption, figure)
 
 

@@ -38,7 +38,7 @@ def emphasise(results: Results, table: Table, rivals: Mapping[Any, Sequence[Entr
         return ["Bold: the best value, without a test."] * any(cell.bold for cell in every_cell)
     marks = any(cell.marked for cell in every_cell)
     legend = "Bold: the best, and any mean that can't be told from it at the 5% level."
-    return [legend] + [f"{MARK}: significantly better than all of its rivals."] * marks
+    return [legend] + [f"A {MARK} marks a significant lead over all rivals."] * marks
 
 
 def _bold_the_best(cells: Sequence[TableCell], best: str) -> Entry:

@@ -1,9 +1,5 @@
 """A table as text, Markdown or CSV. In each, labels and values stay text."""
 
-import csv
-import io
-import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +10,7 @@ from harness.results.cells import Table, TableCell
 from harness.results.overview import Results
 from harness.results.rows import flat_columns, flat_rows
 from harness.results.tables import markdown_table, markdown_text
+from harness.spreadsheets import to_csv
 
 
 def published(cell: TableCell) -> str:
@@ -59,14 +56,4 @@ def table_csv(table: Table) -> str:
 
 
 def _csv(rows: Iterable[Sequence[Any]]) -> str:
-    written = io.StringIO()
-    csv.writer(written, lineterminator="\n").writerows(map(_field, row) for row in rows)
-    return written.getvalue().removesuffix("\n")
-
-
-def _field(value: Any) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    # A spreadsheet would run text that starts like a formula.
-    formula = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
-    return f"'{value}" if formula and not re.fullmatch(r"-([\d.]+(e[-+]?\d+)?)?", value) else text(value)
+    return to_csv(rows).removesuffix("\n")

@@ -61,6 +61,11 @@ class Table:
         """The places of the columns that hold a metric."""
         return {place for place, cells in enumerate(self.columns) if any(cell.statistic for cell in cells)}
 
+    @property
+    def quoted(self) -> set[int]:
+        """The places of the columns that have published figures."""
+        return {place for row in self.rows for place, cell in enumerate(row) if cell.published is not None}
+
     def as_text(self, gaps: bool = False) -> str:
         """With `gaps`, an empty line stands between its blocks."""
         rows = [list(map(str, self.headings)), *([cell.text for cell in row] for row in self.rows)]

@@ -18,9 +18,9 @@ def describe(contests: Sequence[Contest], varying: Sequence[str], declared: Sequ
         params = entry.record.params
         contest.condition = {n: params[n] for n in varying if n in params and n not in entry.pooled}
 
-    def add(name: str, value_of: Callable[[Entry], str]) -> None:
+    def add(name: str, text_of: Callable[[Entry], str]) -> None:
         for contest, entry in zip(contests, firsts, strict=True):
-            contest.circumstances[name] = value_of(entry)
+            contest.circumstances[name] = text_of(entry)
 
     def alike() -> bool:
         seen = {

@@ -1,9 +1,11 @@
 """The configurations that compete with each other: those of one problem, condition and phase."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median_high
 from typing import Any
 
 from harness.results.entries import Entry
@@ -75,8 +77,16 @@ class Contest:
             return None
         if self.verdict(entry) != "best":
             return evidence.estimate.interval()
-        contenders = self.judgement.contenders
-        return winners_interval(evidence.estimate, contenders, self.objectives[self.objective])
+        typical_error = self._typical_spread / math.sqrt(evidence.seeds)
+        best = self.objectives[self.objective]
+        return winners_interval(evidence.estimate, typical_error, self.judgement.contenders, best)
+
+    @cached_property
+    def _typical_spread(self) -> float:
+        """The median standard deviation over seeds, of those that weren't ruled out."""
+        records = (entry.record for entry in self.finished if self.verdict(entry) != "worse")
+        spreads = [record.metrics.get(self.objective, {}).get("std", 0) for record in records]
+        return median_high(spreads)
 
 
 def contests_of(entries: Iterable[Entry], conditions: Sequence[str]) -> list[Contest]:
@@ -95,7 +105,7 @@ def contests_of(entries: Iterable[Entry], conditions: Sequence[str]) -> list[Con
     for (posing, _, setup), alike in posed.items():
         goals = objectives[posing]
         for phase in filter(None, _phases(alike)):
-            contests.append(Contest(_ranked(_each_once(phase), goals), goals, setup))
+            contests.append(Contest(ranked(_each_once(phase), goals), goals, setup))
     return contests
 
 
@@ -121,6 +131,6 @@ def _each_once(entries: list[Entry]) -> list[Entry]:
     return list(holders.values())
 
 
-def _ranked(entries: Sequence[Entry], objectives: Mapping[str, str]) -> list[Entry]:
+def ranked(entries: Sequence[Entry], objectives: Mapping[str, str]) -> list[Entry]:
     by_record = {id(entry.record): entry for entry in entries}
     return [by_record[id(record)] for record in rank((entry.record for entry in entries), objectives)]

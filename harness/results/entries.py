@@ -9,6 +9,7 @@ from functools import cached_property
 from harness.records import ConfigurationRecord, TrialRecord
 from harness.results.cases import Cases, read_cases
 from harness.results.code_versions import code_version
+from harness.results.nested import with_fields
 from harness.results.pooling import pooled
 from harness.results.ranking import comparable, statistics
 from harness.results.scores import Scores
@@ -121,15 +122,17 @@ def _comparable_trials(sweep: StoredSweep, members: Iterable[ConfigurationRecord
 
 def entries_of(sweep: StoredSweep, unpooled: Collection[str]) -> Iterator[Entry]:
     """The phase that reports is never pooled, so a record of both phases is in a pool and on its own."""
-    pool = tuple(name for name in sweep.record.pool if name not in unpooled)
+    stored = with_fields(sweep.record.pool, sweep.parameters)
+    pool = tuple(name for name in stored if name not in unpooled)
     for record in sweep.configurations:
         if not pool or record.phase in ("reports", "both"):
             yield Entry(sweep, record, [record])
     if pool:
-        yield from _pools(sweep, pool)
+        yield from _pools(sweep, pool, whole=len(pool) == len(stored))
 
 
-def _pools(sweep: StoredSweep, pool: tuple[str, ...]) -> Iterator[Entry]:
+def _pools(sweep: StoredSweep, pool: tuple[str, ...], whole: bool) -> Iterator[Entry]:
+    """The stored size of a pool holds only if it is still `whole`."""
     records = [record for record in sweep.configurations if record.phase != "reports"]
     records.sort(key=lambda record: [order(record.params.get(name)) for name in pool])
     every_value = frozenset(record.posed(pool) for record in records)
@@ -138,7 +141,7 @@ def _pools(sweep: StoredSweep, pool: tuple[str, ...]) -> Iterator[Entry]:
         others = sorted(record.params.keys() - set(pool))
         settings[record.plan, tuple(others), record.posed(others)].append(record)
     for members in settings.values():
-        size = members[0].pool_size if len(pool) == len(sweep.record.pool) else len(every_value)
+        size = members[0].pool_size if whole else len(every_value)
         members = [replace(m, phase="chooses" if m.phase else "", pool_size=size) for m in members]
         record, _ = pooled(members, _comparable_trials(sweep, members))
         # One that lacks some of its values isn't finished, and is listed below those that have them all.

@@ -13,6 +13,7 @@ from harness.results.circumstances import describe, remarks
 from harness.results.contests import Contest, contests_of
 from harness.results.entries import Entry, entries_of
 from harness.results.metrics import Metrics
+from harness.results.nested import opened, with_fields
 from harness.results.stored import StoredSweep, sweep_name
 from harness.results.values import Level, differing, labels, level_of, order, spelled, telling_apart, varying
 
@@ -21,15 +22,13 @@ class Results:
     """`by` names more conditions, and takes those out of a pool."""
 
     def __init__(self, sweeps: Sequence[StoredSweep], by: Sequence[str] = ()) -> None:
-        self.sweeps, self.by = list(sweeps), by
+        self.sweeps = sweeps = opened(sweeps, by)
         self.parameters = list(dict.fromkeys(name for sweep in sweeps for name in sweep.parameters))
-        for name in by if self.parameters else ():
-            if name not in self.parameters:
-                raise InputError(f"--by: {unknown('parameter', name, self.parameters)}")
+        self.by = by = checked_conditions(by, sweeps)
         self.metrics = Metrics(sweeps)
         self._swept = dict.fromkeys(name for sweep in sweeps for name in sweep.record.levels)
-        declared = dict.fromkeys([*(name for sweep in sweeps for name in sweep.record.conditions), *by])
-        self.declared = list(declared)  # every condition
+        stored = [name for sweep in sweeps for name in sweep.record.conditions]
+        self.declared = declared = with_fields([*stored, *by], self.parameters)  # every condition
         entries = [entry for sweep in sweeps for entry in entries_of(sweep, by)]
         contests = contests_of(entries, self.declared)
         swept = [name for name in self._swept if name in self.parameters]
@@ -151,6 +150,16 @@ class Results:
             return contest.chooses, places[entry.problem], bool(entry.pooled), condition, elsewhere
 
         return sorted(contests, key=place)
+
+
+def checked_conditions(by: Sequence[str], sweeps: Sequence[StoredSweep]) -> list[str]:
+    """Each must be a parameter of some sweep."""
+    known = dict.fromkeys(name for sweep in sweeps for name in sweep.parameters)
+    names = with_fields(by, known)
+    for name in names if known else ():
+        if name not in known:
+            raise InputError(f"--by: {unknown('parameter', name, known)}")
+    return names
 
 
 def split_names(given: Sequence[str]) -> list[str]:

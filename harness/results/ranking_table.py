@@ -24,13 +24,19 @@ def ranking_table(
     statistics: Sequence[str] = (),
     partial: bool = False,
     extra: Sequence[Column] = (),
+    titled: bool = False,
 ) -> Table:
-    """With `partial`, it has the numbers of what didn't finish, too. `extra` columns precede the metrics."""
+    """`extra` columns precede the metrics, and stand for any of the same name.
+
+    With `partial`, it has the numbers of what didn't finish, too. A `titled` one leaves out the conditions.
+    """
     entries = [entry for _, entry in rows]
     columns: list[Column] = [("#", [_place(contest, entry) for contest, entry in rows])]
     origins = results.origins(entries)
     columns += [column for column in circumstance_columns([c for c, _ in rows]) if column[0] not in origins]
-    columns += parameter_columns(entries, [*results.conditions, *results.choices])
+    columns += parameter_columns(
+        entries, results.choices if titled else [*results.conditions, *results.choices]
+    )
     columns += [*origins.items(), *extra]
     for metric, kind in product(metrics or results.metrics.headline, statistics or [""]):
         cells = [
@@ -40,7 +46,7 @@ def ranking_table(
     columns.append(("seeds", [str(entry.record.seeds) for entry in entries]))
     columns.append(("status", [status(entry.record) for entry in entries]))
     verdicts = [contest.verdict(entry) or "" for contest, entry in rows]
-    if "tied" in verdicts or "worse" in verdicts:
+    if {"tied", "worse"}.intersection(verdicts) and "verdict" not in dict(extra):
         columns.append(("verdict", verdicts))
     if len({entry.setup for entry in entries}) > 1 and "measured with" not in dict(columns):
         columns.append(("measured with", [entry.setup for entry in entries]))

@@ -32,29 +32,29 @@ class Scores:
         return [[self.by_case[seed][case] for case in self.cases] for seed in seeds]
 
 
-class Scatter(NamedTuple):
+class Variance(NamedTuple):
     """The variance of a mean, with the degrees of freedom of that estimate. There are none from one value."""
 
     variance: float = 0
     freedom: float = 0
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Scatter":
+    def of(cls, values: Sequence[float]) -> "Variance":
         if len(values) < 2:
             return cls()
         spread = statistics(values)["std"]
         return cls(spread * spread / len(values), len(values) - 1)
 
-    def plus(self, other: "Scatter") -> "Scatter":
+    def plus(self, other: "Variance") -> "Variance":
         """With the degrees of freedom of Satterthwaite (1946)."""
         total = self.variance + other.variance
         if not (self.variance and other.variance):
             return max(self, other)
         shares = sum((part.variance / total) ** 2 / part.freedom for part in (self, other))
-        return Scatter(total, 1 / shares)
+        return Variance(total, 1 / shares)
 
 
-UNKNOWN = Scatter()
+UNKNOWN = Variance()
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ class Evidence:
 
     mean: float
     seeds: int
-    over_seeds: Scatter
+    over_seeds: Variance
     cases: int = 0
-    over_cases: Scatter = UNKNOWN
+    over_cases: Variance = UNKNOWN
     overlap: float = 0  # the variance of single scores, which both of those contain
 
     @property
@@ -113,16 +113,16 @@ def _with_other_seeds(one: Scores, other: Scores, same_cases: bool) -> Evidence:
     if not same_cases:
         return Evidence(gap, seeds, over_seeds)
     by_case = _gaps(*(_case_means(scores.grid(list(scores.by_seed))) for scores in (one, other)))
-    return Evidence(gap, seeds, over_seeds, ours.cases, Scatter.of(by_case), ours.overlap + theirs.overlap)
+    return Evidence(gap, seeds, over_seeds, ours.cases, Variance.of(by_case), ours.overlap + theirs.overlap)
 
 
 def _evidence(by_seed: Sequence[float], grid: Grid) -> Evidence:
     mean = statistics(by_seed)["mean"] if by_seed else math.nan
     if not grid:
-        return Evidence(mean, len(by_seed), Scatter.of(by_seed))
+        return Evidence(mean, len(by_seed), Variance.of(by_seed))
     by_case = _case_means(grid)
     overlap = _residual_variance(grid, by_case) / (len(grid) * len(by_case))
-    return Evidence(mean, len(by_seed), Scatter.of(by_seed), len(by_case), Scatter.of(by_case), overlap)
+    return Evidence(mean, len(by_seed), Variance.of(by_seed), len(by_case), Variance.of(by_case), overlap)
 
 
 def _residual_variance(grid: Grid, case_means: Sequence[float]) -> float:

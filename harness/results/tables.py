@@ -31,10 +31,19 @@ def with_spread(statistics: Mapping[str, float], seeds: int) -> str:
 
 
 def with_interval(mean: float, interval: tuple[float, float] | None, signed: bool = False) -> str:
+    """All three numbers have the same decimals, which show at least two digits of the narrower side."""
     if math.isnan(mean):
         return ""
-    shown = ("+" if signed and mean > 0 else "") + number(mean)
-    return f"{shown} [{number(interval[0])}, {number(interval[1])}]" if interval else shown
+    sign = "+" if signed and mean > 0 else ""
+    if not interval:
+        return sign + number(mean)
+    low, high = interval
+    side, size = min(mean - low, high - mean), max(abs(low), abs(high))
+    if not (side > size * 1e-6 and 1e-3 < size < 1e7):
+        return f"{sign}{number(mean)} [{number(low)}, {number(high)}]"
+    digits = 3 if signed else 4  # of the largest
+    decimals = max(0, 1 - math.floor(math.log10(side)), digits - 1 - math.floor(math.log10(size)))
+    return f"{sign}{mean:.{decimals}f} [{low:.{decimals}f}, {high:.{decimals}f}]"
 
 
 def own_count(statistics: Mapping[str, float]) -> str:

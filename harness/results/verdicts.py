@@ -14,6 +14,7 @@ from harness.results.scores import Evidence
 
 LEVEL = 0.04  # of the 5% that is promised, the rest is room for the approximations
 ALONE = 0.01  # a gap that is judged by others' scatter must also pass this level with its own few seeds
+WIDENING = 3  # the most by which its equals' scatter widens a winner's interval
 TAIL = 0.025  # beyond each end of an interval
 
 Verdict = Literal["best", "tied", "worse"] | None
@@ -85,11 +86,17 @@ def rule_out(chances: Sequence[float], contenders: int) -> list[Verdict]:
     return verdicts
 
 
-def winners_interval(winner: Estimate, contenders: int, best: str) -> tuple[float, float]:
-    """The luckiest of `contenders` looks better than it is, so its interval reaches further the other way."""
+def winners_interval(
+    winner: Estimate, typical_error: float, contenders: int, best: str
+) -> tuple[float, float]:
+    """The luckiest of `contenders` looks better than it is, so its interval reaches further the other way.
+
+    If it was lucky to have no bad seed it looks steadier too, so that side uses their `typical_error`.
+    """
+    cautious = min(max(winner.error, typical_error), WIDENING * winner.error)
     freedom = max(1, math.floor(winner.freedom))
     to_better = winner.error * quantile(freedom, 1 - TAIL)
-    to_worse = winner.error * quantile_of_largest(contenders, freedom, 1 - TAIL)
+    to_worse = cautious * quantile_of_largest(contenders, freedom, 1 - TAIL)
     if best == "min":
         return winner.mean - to_better, winner.mean + to_worse
     return winner.mean - to_worse, winner.mean + to_better

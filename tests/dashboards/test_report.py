@@ -88,9 +88,9 @@ def test_compare_pairs_two_versions_within_each_condition(noisy):
     rows = [row({"db": db, "network": "unet", "lr": 1}, around(v)) for db, v in [(0, 5), (10, 50), (20, 60)]]
     noisy.put("edited", rows, source="b" * 16, conditions=["db"])
     table = between(noisy.read("noisy"), noisy.read("edited"))
-    found = {cells[0].text: (cells[3].text.split()[0], cells[4].text) for cells in table.rows}
-    assert found["db=0: network=unet lr=1"] == ("+16", "better")
-    assert found["db=10: network=unet lr=1"] == ("-19", "worse")
+    found = {cells[0].text: (round(float(cells[3].text.split()[0])), cells[4].text) for cells in table.rows}
+    assert found["db=0: network=unet lr=1"] == (16, "better")
+    assert found["db=10: network=unet lr=1"] == (-19, "worse")
     assert len(found) == 4 and "the code of their problem" in table.notes[0]
 
 

@@ -13,7 +13,7 @@ from dashboards.tables.printing import render
 from harness import Metric
 from harness.records import ConfigurationRecord, Point, SweepRecord, TrialRecord, outcome_of, text
 from harness.results.overview import Results
-from harness.results.ranking import summarise
+from harness.results.raced import concluded
 from harness.results.rows import json_rows
 from harness.task.definition import MEASURED
 from harness.task.identity import digest
@@ -84,11 +84,7 @@ class Shelf:
             trial.resources, _, trial.hardware = sweep.setup.partition(" on ")
             self._fill(trial, outbox.files(trial.attempt), dict(zip(metrics, values, strict=True)), pictures)
             trials.append(replace(trial, outcome=outcome_of(trial.metrics, sweep.objectives)))
-        if len(trials) < len(seeds):  # it was raced out
-            outcomes = {"finished": len(trials), "pruned": len(seeds) - len(trials)}
-            record = replace(summarise(record, trials, {}), outcome="pruned", outcomes=outcomes)
-        else:
-            record = summarise(record, trials, {})
+        record = concluded(record, trials, len(seeds))  # one with fewer values was raced out
         for trial in trials:
             steps = [(name, step) for name, last in trial.curves.items() for step in range(last + 1)]
             points = [Point(name, trial.metrics[name] * (step + 1) / STEPS, step, 1) for name, step in steps]

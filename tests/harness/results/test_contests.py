@@ -26,7 +26,7 @@ def test_each_noise_level_has_its_own_winner(shelf):
     flat = list(csv.DictReader(io.StringIO(shelf.printed("s", form="csv"))))
     assert [(r["db"], r["rank"]) for r in flat[::4]] == [("0", "1"), ("10", "1")]
     summary = shelf.printed("s")
-    assert re.search(r"^0 +network=unet lr=1 +21 ", summary, re.M)
+    assert re.search(r"^0 +network=unet lr=1 +21\b", summary, re.M)
     assert re.search(r"^network=wide lr=0.1 +3.00 +0 +0 +2$", summary, re.M)
 
 
@@ -38,6 +38,16 @@ def test_by_names_the_conditions_of_a_sweep_stored_without(shelf):
     assert frame["rank"].tolist() == [1, 2] * 4
     with pytest.raises(harness.InputError, match="Did you mean 'network'"):
         harness.results("s", by=["netwrok"], out=shelf.out)
+
+
+def test_a_field_of_a_nested_parameter_can_be_a_condition(shelf):
+    whole = [row({"x": x, "noise": {"db": db, "kind": "shot"}}, [db + x]) for db in (0, 9) for x in (1, 2)]
+    shelf.put("whole", whole)
+    assert winners(shelf.rows("whole", by=["noise.db"]), "x") == [({"noise.db": 0}, 2), ({"noise.db": 9}, 2)]
+    shelf.put(
+        "fields", [row({"x": 3, "noise.db": 0, "noise.kind": "shot"}, [3])], conditions=["noise"], swept=["x"]
+    )
+    assert winners(shelf.rows("whole", "fields"), "x") == [({"noise.db": 0}, 3), ({"noise.db": 9}, 2)]
 
 
 def test_a_cut_table_shows_the_winner_of_every_condition(shelf):
