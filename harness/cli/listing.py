@@ -1,7 +1,6 @@
 """`harness list`"""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +9,9 @@ from harness.errors import InputError
 
 
 def listing(
-    task: Annotated[str | None, typer.Argument(help="Show only this task; ./file.py:name too.")] = None,
+    task: Annotated[
+        str | None, typer.Argument(help="Show only this task; ./file.py:name or a sweep file too.")
+    ] = None,
 ) -> None:
     """List tasks, their parameters, and the shipped sweeps."""
     from harness.results.tables import aligned
@@ -35,10 +36,18 @@ def listing(
 
 def _describe(reference: str) -> str:
     from harness.results.tables import aligned
+    from harness.sweep.one_trial import task_of
     from harness.task import description
-    from harness.task.loading import load_task
 
-    task = load_task(reference, Path.cwd()).task
+    loaded = task_of(reference)
+    task = loaded.task
+    if command := loaded.program.command:
+        lines = [
+            f"command: {command.line}",
+            f"folder: {command.folder}",
+            f"parameters: {', '.join(command.parameters)}",
+        ]
+        return "\n".join([*lines, f"metrics: {description.metrics_of(task)}"])
     plugins = description.installed_plugins(task)
     parts = [f"{reference}: {description.summary_of(task.function)}"]
     if plugins:

@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -11,8 +11,20 @@ from harness.cli.options import DEFAULT_OUT, Out, Settings, TrackingUri
 from harness.errors import InputError
 
 
+class _Stored(NamedTuple):
+    """What a replay takes from its run."""
+
+    task: str = ""
+    given: dict[str, Any] | None = None
+    source: str = ""
+    seed: int = 0
+    threads: int = 0
+
+
 def once(
-    task: Annotated[str | None, typer.Argument(help="An installed task, or ./file.py:name.")] = None,
+    task: Annotated[
+        str | None, typer.Argument(help="An installed task, ./file.py:name, or a sweep file.")
+    ] = None,
     arguments: Settings = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**32 - 1, help="[default: 0]")] = None,
     replay: Annotated[
@@ -24,8 +36,7 @@ def once(
 ) -> None:
     """Run one trial, without Ray or MLflow. Its outputs go straight into OUT."""
     from harness.results.tables import to_json
-    from harness.sweep.overrides import single_values
-    from harness.task.loading import load_task
+    from harness.sweep.one_trial import trial_of
     from harness.trial import single
     from harness.trial.messages import Setting
 
@@ -33,24 +44,15 @@ def once(
     if replay and task and "=" in task:
         arguments.insert(0, task)
         task = None
-    given: dict[str, Any] = {}
-    configuration = trial = None
-    if replay:
-        from harness.tracking.reading import find_run
-
-        configuration, trial = find_run(replay, out, tracking_uri)
-        task, given = task or configuration.task, configuration.given
-    if not task:
+    stored = _stored(replay, out, tracking_uri) if replay else _Stored()
+    if not (task := task or stored.task):
         raise InputError("name a task, or a run to replay with --from; `harness list` shows the tasks")
-    threads = trial.threads or None if trial else None
+    threads = stored.threads or None
     with closing(single.warm_up_for(task, threads)) as early:
-        loaded = load_task(task, Path.cwd())
-        if configuration and configuration.source != loaded.source:
+        loaded, given = trial_of(task, arguments, stored.given)
+        if replay and stored.source != loaded.source:
             print("note: the task's code has changed since that run", file=sys.stderr)
-        seed = seed if seed is not None else trial.seed if trial else 0
-        job = single.job_for(
-            loaded, given | single_values(loaded.task.params, arguments), seed, out.absolute()
-        )
+        job = single.job_for(loaded, given, stored.seed if seed is None else seed, out.absolute())
         setting = Setting(loaded.program, Path.cwd(), threads, gpu=True)
         ended = single.run_single(setting, job, out.absolute(), early)
     result = ended.result
@@ -66,3 +68,16 @@ def once(
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     print(f"{result.outcome}; outputs are in {out}", file=sys.stderr)
+
+
+def _stored(run_id: str, out: Path, uri: str | None) -> _Stored:
+    from harness.task.moving import replayed
+    from harness.tracking.reading import find_run
+
+    configuration, trial = find_run(run_id, out, uri)
+    places = [out.resolve(), Path.cwd()]
+    task, given, notes = replayed(configuration.task, configuration.given, configuration.places, places)
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+    seed, threads = (trial.seed, trial.threads) if trial else (0, 0)
+    return _Stored(task, given, configuration.source, seed, threads)

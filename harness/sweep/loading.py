@@ -4,17 +4,19 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from harness.errors import InputError, brief, errors_about, unknown
-from harness.sweep import overrides
+from harness.sweep import commands, overrides
 from harness.sweep.schema import Dimension, Sweep
 from harness.task import snapshot, yaml_text
-from harness.task.loading import LoadedTask, installed_tasks, load_task
+from harness.task.loading import LoadedTask, installed_tasks, load_command, load_task
 from harness.task.parameters import validated
+from harness.task.script_code import how_to_sweep
 from harness.task.vocabulary import Vocabulary
 
 
@@ -38,10 +40,14 @@ def read_document(name: str) -> tuple[dict[str, Any], Path]:
             nearby = [str(file) for file in sorted(path.parent.glob("*.y*ml"))[:20]]
             raise InputError(f"no such file, and an {unknown('sweep', name, [*nearby, *shipped_sweeps()])}")
         path = shipped_sweeps()[name]
+    if path.suffix in (".sh", ".bash", ".R", ".jl"):
+        raise InputError(how_to_sweep(path))
     with errors_about(name), sys.stdin.buffer if name == "-" else path.open("rb") as file:
         document = yaml_text.read(file)
         if not isinstance(document, dict):
-            raise InputError(f"a sweep file is a mapping with a `task:` line, got {str(document)[:80]!r}")
+            raise InputError(
+                f"a sweep file is a mapping with a `task:` or `command:` line, got {str(document)[:80]!r}"
+            )
     if document.get("name") is None and name != "-":
         document["name"] = path.stem
     return document, path.absolute().parent
@@ -55,7 +61,9 @@ def sweep_from(
     with errors_about(file):
         if "sweeps" in document:
             raise InputError("this is a suite of several sweeps, which `harness nightly` runs")
-        if "task" in pairs:
+        if command := commands.take_command(document, pairs, base):
+            document["task"], loaded = command.reference, load_command(command)
+        elif "task" in pairs:
             document["task"] = pairs.pop("task")
             loaded = load_task(document["task"], Path.cwd())
         elif isinstance(document.get("task"), str):
@@ -70,6 +78,9 @@ def sweep_from(
             else:
                 overrides.set_key(document, key, text)
         sweep = validated(Sweep, document)
+        if command:
+            commands.check_placeholders(command, sweep, parameters)
+            loaded = replace(loaded, task=command.task(commands.whole_ranges(document) - parameters.keys()))
         _check_references(sweep, vocabulary, parameters)
         sweep = _interpreted(sweep, vocabulary, base)
         for name, text in parameters.items():

@@ -25,12 +25,12 @@ def split(arguments: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
-def values(key: str, text: str) -> list[Any]:
+def values(key: str, text: str, verbatim: bool = False) -> list[Any]:
     """`a,b` is two values; `[a,b]` and `"a,b"` are one. Outside brackets and quotes, # and : are text."""
     try:
         if re.search(r"""(^|,)\s*[\[{"']""", text):
-            return list(yaml_text.parse(f"[{text}]"))
-        return [yaml_text.scalar(item.strip()) for item in text.removesuffix(",").split(",")]
+            return list(yaml_text.parse(f"[{text}]", verbatim))
+        return [yaml_text.scalar(item.strip(), verbatim) for item in text.removesuffix(",").split(",")]
     except InputError as error:
         raise InputError(f"{key}={text}: {error}") from None
 
@@ -38,9 +38,8 @@ def values(key: str, text: str) -> list[Any]:
 def parameter_values(vocabulary: Vocabulary, name: str, text: str) -> list[Any]:
     """The name of an existing file is one value, whatever commas it has."""
     is_path = Path in vocabulary.accepts(name) and os.access(text, os.F_OK)
-    return [
-        vocabulary.interpret(name, item, Path.cwd()) for item in ([text] if is_path else values(name, text))
-    ]
+    items = [text] if is_path else values(name, text, vocabulary.is_verbatim)
+    return [vocabulary.interpret(name, item, Path.cwd()) for item in items]
 
 
 def single_values(model: type[Params], arguments: Iterable[str]) -> dict[str, Any]:

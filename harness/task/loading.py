@@ -11,11 +11,13 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from harness.errors import InputError, unknown
-from harness.task.content import content_digest
+from harness.task.command import Command
+from harness.task.content import content_digest, text_digest
 from harness.task.definition import Task
 from harness.task.identity import digest
+from harness.task.script_code import code_of, how_to_sweep, is_script
 from harness.task.snapshot import Snapshot, activate, freeze_below
-from harness.task.sources import Sources, forget_sources, sources_of
+from harness.task.sources import Sources, forget_sources, parse, sources_of
 
 LOOSE_FILE = "harness_task"  # whatever the file is called, so that it replaces no module and can be renamed
 
@@ -30,6 +32,7 @@ class Program:
     sources: Sources
     environment: dict[str, str]  # what importing it sets, which its libraries may need to see first
     root: Path  # the folder that it is imported from
+    command: Command | None = None  # in place of a module; the snapshot then holds its script
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class LoadedTask:
     def code(self) -> Code:
         parts = {Path(path): found for path, found in self.program.sources.loaded.items()} | self.data
         files = {os.path.relpath(path, self.program.root): found[:12] for path, found in parts.items()}
+        if command := self.program.command:
+            files["the command"] = digest([command.words, sorted(command.metrics)])[:12]
         return Code(self.source, files, self.program.root)
 
 
@@ -117,7 +122,11 @@ def _locate_file(path: Path, name: str, reference: str) -> Located:
 
 def load_task(reference: str, base: Path) -> LoadedTask:
     """Import a task, and take the snapshot of its code that every trial will run."""
+    if command := Command.named(reference):
+        return load_command(command)
     located, before = locate_task(reference, base), dict(os.environ)
+    if located.file and is_script(located.file, located.module):
+        raise InputError(how_to_sweep(located.file))
     with loading_errors(str(located.file or reference)):
         sources_of(located.module)  # which freezes an installed package, before any of it runs
         module = importlib.import_module(located.module)
@@ -125,6 +134,11 @@ def load_task(reference: str, base: Path) -> LoadedTask:
         sources = sources_of(located.module)
     tasks = {key: value for key, value in vars(module).items() if isinstance(value, Task)}
     name = next(iter(tasks)) if len(tasks) == 1 and not located.name else located.name
+    if not tasks and located.file:
+        raise InputError(how_to_sweep(located.file))
+    if len(tasks) > 1 and not name:
+        choices = ", ".join(f"{reference.removesuffix(':')}:{name}" for name in tasks)
+        raise InputError(f"{module.__file__} has several tasks, so name one: {choices}")
     if name not in tasks:
         raise InputError(f"{module.__file__}: {unknown('@task function', name, tasks)}")
     file = Path(module.__file__ or ".")
@@ -140,6 +154,20 @@ def load_task(reference: str, base: Path) -> LoadedTask:
         data=data,
         source=digest([sources.digest, name, list(data.values())]),
     )
+
+
+def load_command(command: Command) -> LoadedTask:
+    """Every trial runs its script as it is now."""
+    command.check()
+    texts = code_of(command)
+    parts = {
+        path: parse(text).digest if path.endswith(".py") else text_digest(repr(text))
+        for path, text in texts.items()
+    }
+    named = {os.path.relpath(path, command.folder): found for path, found in parts.items()}
+    source = digest([command.words, sorted(command.metrics), named])
+    program = Program("", "", Snapshot(texts), Sources(source, parts, {}, ()), {}, command.folder, command)
+    return LoadedTask(command.reference, command.task(), program, command.folder, {}, source)
 
 
 @contextmanager

@@ -10,12 +10,13 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from harness.errors import InputError, brief, errors_about, unknown
+from harness.task.command import Arguments, value_of
 from harness.task.definition import Params
 from harness.task.loading import locate
 from harness.task.nesting import dotted_fields
 from harness.task.plugin_loading import Implementation, absolute_reference, find, offered
 from harness.task.plugins import Plugin, Slot, slots_of
-from harness.task.yaml_text import Number
+from harness.task.yaml_text import Number, scalar
 
 Field = tuple[type[BaseModel], str]
 Mentions = Callable[[str], Iterable[tuple[Any, Path]]]  # a name's values, each with the folder it starts at
@@ -43,6 +44,11 @@ class Vocabulary:
         """Loading every installed plug-in is slow, and few commands need it."""
         return _fields_below(self._model, lambda slot, names: [*offered(slot), *self._mentioned(slot, names)])
 
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether values are handed on as text, as a command's are."""
+        return issubclass(self._model, Arguments)
+
     def reaches(self, name: str) -> bool:
         """Whether the task or a mentioned plug-in declares it."""
         return name in self._fields
@@ -53,7 +59,7 @@ class Vocabulary:
     @property
     def names(self) -> list[str]:
         """The plain ones."""
-        return [name for name in self._fields if "." not in name]
+        return [name for name in self._fields if "." not in name or name in self._model.model_fields]
 
     def accepts(self, name: str) -> frozenset[Any]:
         return _kinds(self._fields.get(name, ()))
@@ -130,6 +136,10 @@ def _interpret(fields: Sequence[Field], name: str, value: Any, base: Path) -> An
         if len(nested) == 1:
             return {key: _interpret_nested(nested[0], key, item, base) for key, item in value.items()}
         return {key: _interpret(fields, name, item, base) for key, item in value.items()}
+    if isinstance(value, str) and kinds & {int, float} and not kinds & {str, Path, value}:
+        value = number if isinstance(number := scalar(value), Number) else value  # it was in quotes
+    if isinstance(value, Number) and issubclass(fields[0][0], Arguments):
+        return value_of(value)
     if isinstance(value, Number):
         textual = value.text in kinds or (kinds & {str, Path} and not kinds & {int, float})
         value = value.text if textual else value.plain()

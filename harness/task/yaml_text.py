@@ -49,9 +49,19 @@ for _tag, _method in {"int": "number", "float": "number", "str": "text", "timest
     _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", getattr(_Constructor, _method))
 
 
-def parse(text: str) -> Any:
+class _Verbatim(_Constructor):
+    """For a command, to which `True` may not be the same as `true`."""
+
+    def flag(self, node: ScalarNode) -> bool | str:
+        return {"true": True, "false": False}.get(node.value, node.value)
+
+
+_Verbatim.add_constructor("tag:yaml.org,2002:bool", _Verbatim.flag)
+
+
+def parse(text: str, verbatim: bool = False) -> Any:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    yaml.Constructor = _Verbatim if verbatim else _Constructor
     try:
         document = yaml.load(text)
     except MarkedYAMLError as error:
@@ -72,9 +82,11 @@ def parse(text: str) -> Any:
     return document
 
 
-def scalar(text: str) -> Any:
+def scalar(text: str, verbatim: bool = False) -> Any:
     """A number, true, false or null where the text is one, and otherwise the text."""
-    return parse(text) if re.fullmatch(r"[-+−–]?[\w.][\w.+\-−–]*|~", text) and text != "..." else text
+    return (
+        parse(text, verbatim) if re.fullmatch(r"[-+−–]?[\w.][\w.+\-−–]*|~", text) and text != "..." else text
+    )
 
 
 def read(file: BinaryIO) -> Any:
@@ -89,6 +101,6 @@ def read(file: BinaryIO) -> Any:
     lines = text.replace("\u00a0", " ").replace("\u200b", "").rstrip("\x1a").splitlines()
     level = min((len(indent[1]) for line in lines if (indent := re.match(r"( +)[^\s#]", line))), default=4)
     # A tab is one level of the file's own indentation, and a Markdown fence comes with a pasted example.
-    return parse(
-        "".join(f"{line.expandtabs(level)}\n" if not line.startswith("```") else "\n" for line in lines)
-    )
+    text = "".join(f"{line.expandtabs(level)}\n" if not line.startswith("```") else "\n" for line in lines)
+    document = parse(text)
+    return parse(text, verbatim=True) if isinstance(document, dict) and "command" in document else document

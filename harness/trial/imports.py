@@ -9,7 +9,8 @@ from pathlib import Path
 from types import ModuleType
 
 from harness.task import snapshot
-from harness.trial import journal, native
+from harness.trial import journal
+from harness.trial.inside import libraries, watching
 
 SCRATCH = "HARNESS_TRIAL"  # names the folder with the snapshot and the journal, for the trial's subprocesses
 
@@ -21,6 +22,8 @@ class TrialLoader(snapshot.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         if snapshot.is_own(self.path):
+            if (mirror := watching.Process.mirror) and mirror.real(self.path):
+                self.path = mirror.origin(self.path)[0]  # by which the snapshot knows it
             journal.note("imported", self.path)
             super().exec_module(module)
             return
@@ -34,7 +37,7 @@ class TrialLoader(snapshot.Loader):
             if outermost:
                 TrialLoader._importing = False
                 TrialLoader.library_seconds += time.perf_counter() - began
-        native.watch(sys.modules.get(self.name, module))
+        libraries.watch(sys.modules.get(self.name, module))
         if self.name == "torch" and TrialLoader.on_torch:
             TrialLoader.on_torch()
 
@@ -44,9 +47,9 @@ def working_time() -> float:
     return time.perf_counter() - TrialLoader.library_seconds
 
 
-def join_trial(scratch: Path) -> None:
+def join_trial(scratch: str) -> None:
     """In a Python process that a trial has started, so that it finds the task's functions too."""
-    code: snapshot.Snapshot = pickle.loads((scratch / "snapshot").read_bytes())
+    code: snapshot.Snapshot = pickle.loads(Path(scratch, "snapshot").read_bytes())
     code.folders.clear()  # a pool hands on its own sys.path, and another program has no use for it
     snapshot.activate(code, TrialLoader)
-    journal.start(scratch / "journal")
+    journal.start(Path(scratch, "journal"))

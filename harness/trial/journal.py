@@ -6,36 +6,22 @@ Every process appends to one file and follows it, so a data loader's workers log
 import dis
 import json
 import os
-import re
-import stat
-import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.util import source_from_cache
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType
 from typing import Any, Literal, NamedTuple
 
 from harness.records import Read
-from harness.task.content import version_of
-from harness.task.snapshot import is_library, is_own
+from harness.task.snapshot import is_own
+from harness.trial.inside import hooks, watching
+from harness.trial.inside.watching import mark, note, note_named, paused
+
+__all__ = ["Entry", "absolute", "entries", "mark", "note", "note_named", "paused", "start"]
 
 # "opened" is for reading or writing, and counts as read if the file stays as it was. "made" is a folder that
 # the trial owns, "launched" marks the start of another program, and "stage" that of a stage.
 Kind = Literal["read", "opened", "listed", "imported", "carried", "wrote", "made", "launched", "stage"]
-
-_SYSTEM = ["/proc", "/sys", "/dev/fd", "/dev/pts", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/System"]
-_SYSTEM += [
-    f"{prefix}/{part}"
-    for prefix in ("/usr", "/usr/local", sys.prefix, sys.base_prefix)
-    for part in ("bin", "include", "lib", "lib64", "sbin", "share")
-]
-_SYSTEM += [os.path.expanduser(f"~/{part}") for part in (".cache", ".nv", ".triton", "Library/Caches")]  # noqa: PTH111
-_NOT_THE_USERS = re.compile(f"^({'|'.join(map(re.escape, _SYSTEM))})/|/(\\.git|torchinductor_[^/]*)/")
-_STANDARD = f"{Path(os.__file__).parent}/"
 
 
 class Entry(NamedTuple):
@@ -81,81 +67,35 @@ class Journal:
             os.write(self._descriptor, json.dumps(entry).encode() + b"\n")
 
 
-class _Thread(threading.local):
-    paused = False
-
-
-_thread = _Thread()
 _journals: list[Journal] = []
 
 
 def start(file: Path) -> None:
     """For the rest of this process's life."""
     _journals.append(Journal(file))
-    sys.addaudithook(_audit)
+    watching.join(_log, is_own)
+    hooks.install()
 
 
 def entries() -> list[Entry]:
     return _journals[0].entries() if _journals else []
 
 
-@contextmanager
-def paused(pause: bool = True) -> Iterator[None]:
-    """For what the harness or a library opens for itself."""
-    before, _thread.paused = _thread.paused, pause
-    try:
-        yield
-    finally:
-        _thread.paused = before
-
-
-def note(kind: Kind, name: object, read: Read | None = None) -> None:
-    """Log a path, if it is the user's."""
-    if not _journals or _thread.paused or not isinstance(name, str | bytes | os.PathLike):
-        return
-    with paused(), suppress(OSError, ValueError):  # what can't be named here, the caller can't open
-        path = absolute(os.fsdecode(name))
-        if kind != "imported" and (is_library(f"{path}/") or _NOT_THE_USERS.search(f"{path}/")):
-            return
-        if kind == "read" and "/__pycache__/" in path:
-            path = source_from_cache(path)
-        version = None
-        with suppress(FileNotFoundError):
-            status = Path(path).stat()
-            if kind in ("read", "opened") and not stat.S_ISREG(status.st_mode):
-                return
-            version = version_of(status)
-        _journals[0].add(Entry(kind, path, _keepers(), version, read))
-
-
-def mark(kind: Literal["launched", "stage"]) -> None:
-    for journal in _journals:
-        journal.add(Entry(kind, "", (), [time.time_ns()]))
-
-
-def note_named(values: Iterable[object], folder: str = "") -> None:
-    """Text that names a file may reach code that opens it unseen, such as another program."""
-    for value in values:
-        if isinstance(value, str) and os.path.isfile(path := os.path.join(folder, value)):  # noqa: PTH113, PTH118
-            note("opened", path)
-
-
 def absolute(name: str) -> str:
-    """Links stay in the path, since pointing one elsewhere changes what is read."""
-    path = Path(name).absolute()
-    return str(path.parent.resolve() / path.name if ".." in path.parts else path)
+    """The path under which a read of `name` is logged."""
+    with paused():
+        path, mirror = watching.absolute(name), watching.Process.mirror
+        return mirror.origin(path)[0] if mirror else path
 
 
-def _frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame := frame and frame.f_back:
-        yield frame
+def _log(kind: Kind, path: str, version: list[int] | None, read: Read | None) -> None:
+    _journals[0].add(Entry(kind, path, _keepers() if path else (), version, read))
 
 
 def _keepers() -> tuple[tuple[str, str], ...]:
     """Where the own functions on the stack could keep what they read, beyond their return."""
     found: set[tuple[str, str]] = set()
-    for frame in _frames():
+    for frame in hooks.frames():
         code = frame.f_code
         if code.co_filename.startswith("/") and is_own(code.co_filename):
             names = [
@@ -174,61 +114,3 @@ def _keepers() -> tuple[tuple[str, str], ...]:
 @cache
 def _assigned_globals(code: CodeType) -> list[str]:
     return [step.argval for step in dis.get_instructions(code) if step.opname == "STORE_GLOBAL"]
-
-
-def _opened(path: object, mode: str | None, flags: int) -> None:
-    if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL | os.O_APPEND):
-        note("wrote", path)
-    else:  # `os.open` gives no mode, and doesn't say which folder a relative name starts at
-        note("opened" if flags & os.O_RDWR or mode is None else "read", path)
-
-
-def _listed(path: object) -> None:
-    if not any("importlib" in frame.f_code.co_filename for frame in _caller_frames()[:4]):
-        note("listed", "." if path is None else path)
-
-
-def _caller_frames() -> list[FrameType]:
-    return [frame for frame in _frames() if frame.f_code.co_filename != __file__]
-
-
-def _launched(command: Any, folder: Any = None) -> None:
-    files = [frame.f_code.co_filename for frame in _caller_frames()]
-    callers = [
-        file for file in files if file.startswith("/") and ("-packages/" in file or _STANDARD not in file)
-    ]
-    if callers and is_own(callers[0]):  # a library's own helper programs write nothing of the user's
-        mark("launched")
-    for argument in map(os.fsdecode, command if isinstance(command, list | tuple) else [command]):
-        note_named([argument, *re.split(r"""[\s=<>|;&'"]+""", argument)], os.fsdecode(folder or ""))
-
-
-def _removed(path: object, folder_descriptor: int | None) -> None:
-    if folder_descriptor in (None, -1):
-        note("wrote", path)
-
-
-def _renamed(old: object, new: object, *_: object) -> None:
-    note("made", old)
-    note("made", new)
-
-
-_HANDLERS: dict[str, Callable[..., object]] = {
-    "open": _opened,
-    "os.listdir": _listed,
-    "os.scandir": _listed,
-    "os.remove": _removed,
-    "os.rename": _renamed,
-    "shutil.rmtree": lambda path, *_: note("made", path),
-    "tempfile.mkdtemp": lambda path: note("made", path),
-    "sqlite3.connect": lambda path: note("opened", path),
-    "ctypes.dlopen": lambda path: note_named([path]),
-    "import": lambda module, file, *_: note("read", file),  # only a compiled module comes with its file
-    "os.system": _launched,
-    "subprocess.Popen": lambda program, arguments, folder, _: _launched(arguments, folder),
-}
-
-
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _HANDLERS and not _thread.paused:
-        _HANDLERS[event](*arguments)

@@ -21,6 +21,7 @@ import psutil
 from harness.errors import InputError
 from harness.records import Point, now_ms
 from harness.task.content import content_digest
+from harness.trial import relative_writes
 from harness.trial.imports import SCRATCH
 from harness.trial.messages import SYSTEM_METRICS_S, Job, Lost, Result, Setting, Update
 
@@ -43,7 +44,7 @@ class WarmProcess:
             stack.callback(rmtree, scratch, ignore_errors=True)
             self.socket, theirs = map(stack.enter_context, socket.socketpair())
             lifeline, held = os.pipe()
-            stack.callback(os.close, held)
+            self._lifeline = stack.enter_context(os.fdopen(held, "wb"))
             program = [sys.executable, "-P", "-c", "from harness.trial.warm import main; main()"]
             self.process = subprocess.Popen(
                 [*program, str(theirs.fileno()), str(lifeline), scratch],
@@ -61,6 +62,11 @@ class WarmProcess:
             self._resources = stack.pop_all()
 
     def close(self) -> None:
+        if self.ready:  # it is given time to end what a running trial has started in other sessions
+            for end in (self._lifeline, self.orders, self.socket):
+                end.close()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(EXIT_S)
         self._resources.close()
 
 
@@ -216,6 +222,7 @@ class RunningTrial:
             self._kill()
             self._warm.close()
             return "the process that started it has died"
+        relative_writes.collect(self._job)
         if code >= 0:
             return f"its process exited before the task returned, with code {code}"
         hint = ", as when memory runs out" if -code == signal.SIGKILL else ""

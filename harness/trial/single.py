@@ -1,6 +1,5 @@
 """`harness once`: one trial without Ray or MLflow, whose outputs go straight into a folder."""
 
-import csv
 import json
 import os
 import shutil
@@ -16,6 +15,8 @@ from filelock import FileLock
 from pydantic_core import to_json
 
 from harness.records import Point
+from harness.spreadsheets import to_csv
+from harness.task.command import Command
 from harness.task.identity import digest
 from harness.task.loading import LoadedTask, locate_task
 from harness.task.preflight import Preflight
@@ -29,10 +30,10 @@ SUMMARY, CURVES = "trial.json", "trial-curves.csv"
 
 def warm_up_for(reference: str, threads: int | None) -> WarmProcess:
     """Have the trial's libraries imported on another core, while this process loads and checks the task."""
-    located = locate_task(reference, Path.cwd())
     libraries: Sequence[str] = ()
-    with suppress(ImportError, ValueError):  # loading it will say more
-        libraries = sources_of(located.module).libraries
+    with suppress(ImportError, ValueError):  # loading it will say more, and a command has none
+        if not Command.named(reference):
+            libraries = sources_of(locate_task(reference, Path.cwd()).module).libraries
     return WarmProcess(environment_for(threads), libraries)
 
 
@@ -85,9 +86,8 @@ def run_single(setting: Setting, job: Job, out: Path, early: WarmProcess) -> Sin
         shutil.rmtree(outputs, ignore_errors=True)
         artifacts.hand_over(job.files, outputs, keep=resumable)
         outputs.mkdir(exist_ok=True)
-        with artifacts.unused(outputs / CURVES).open("w", newline="", encoding="utf-8") as file:
-            rows = [(point.name, point.step, point.value) for point in display.points]
-            csv.writer(file).writerows([("metric", "step", "value"), *rows])
+        rows = [(point.name, point.step, point.value) for point in display.points]
+        artifacts.unused(outputs / CURVES).write_text(to_csv([("metric", "step", "value"), *rows]), "utf-8")
         _publish(outputs, out, summary)
         if not resumable:
             shutil.rmtree(job.folder, ignore_errors=True)

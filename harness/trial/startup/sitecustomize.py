@@ -1,19 +1,25 @@
-"""Python runs this at the start of every interpreter that a trial starts, as its folder is on their path."""
+"""Python runs this at the start of every interpreter that a trial starts, as its folder is on their path.
+
+The interpreter may be of any age, so the syntax is that of every Python.
+"""
 
 import importlib
 import os
 import sys
-from contextlib import suppress
-from pathlib import Path
 
-with suppress(ValueError):
-    sys.path.remove(str(Path(__file__).parent))
+_here = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+sys.path[:] = [folder for folder in sys.path if folder != _here]
+_scratch = os.environ.get("HARNESS_TRIAL", "")
+_in_a_trial = _scratch and os.path.exists(_scratch + "/journal")  # noqa: PTH110
 
-if os.environ.get("HARNESS_TRIAL_PREFIX") == sys.prefix and "HARNESS_TRIAL" in os.environ:
+if _in_a_trial and os.environ.get("HARNESS_TRIAL_PREFIX") == sys.prefix:
     from harness.trial.imports import join_trial
 
-    with suppress(FileNotFoundError):  # the process has outlived its trial
-        join_trial(Path(os.environ["HARNESS_TRIAL"]))
+    join_trial(_scratch)
+elif _in_a_trial and sys.hexversion >= 0x03080000:
+    _package = sys.modules["_harness_inside"] = type(sys)("_harness_inside")
+    _package.__path__ = [_here.rpartition("/")[0] + "/inside"]
+    importlib.import_module("_harness_inside.program").join(_scratch)
 
 _this = sys.modules.pop(__name__)
 try:

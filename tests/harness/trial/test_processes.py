@@ -40,7 +40,8 @@ def in_parallel():
 def state():
     import matplotlib.pyplot as plt
     return [
-        SEEN, torch.get_default_dtype(), torch.is_grad_enabled(), torch.get_num_threads(), os.getcwd(),
+        SEEN, torch.get_default_dtype(), torch.is_grad_enabled(), torch.get_num_threads(),
+        os.path.basename(os.getcwd()),
         plt.get_fignums(), plt.rcParams["font.size"], logging.root.handlers, os.environ.get("LEFT"),
         signal.getsignal(signal.SIGALRM), threading.current_thread().name, hasattr(np, "patched"),
         np.geterr(),

@@ -1,14 +1,18 @@
-"""Library functions that open files from compiled code, where Python's audit hook can't see it."""
+"""Libraries that need watching: those that open files from compiled code, unseen by Python, and MLflow."""
+
+from __future__ import annotations
 
 import functools
-import inspect
 from types import ModuleType
-from typing import Any
 
-from harness.trial import journal
+from .watching import claim, note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # Those that may write are "opened". Methods are given with their class.
-_OPENERS: dict[str, dict[str, journal.Kind]] = {
+_OPENERS: dict[str, dict[str, str]] = {
     "SimpleITK": {"ReadImage": "read", "WriteImage": "wrote"},
     "cv2": {"imread": "read", "imreadmulti": "read", "imwrite": "wrote"},
     "h5py": {"File.__init__": "opened"},
@@ -23,10 +27,16 @@ _OPENERS: dict[str, dict[str, journal.Kind]] = {
     "torchvision.io.image": {"read_file": "read", "decode_image": "read"},
     "xarray": {"open_dataset": "read", "open_dataarray": "read"},
 }
+_MLFLOW = "mlflow.tracking._tracking_service.utils"
+WATCHED = {*_OPENERS, _MLFLOW}
 
 
 def watch(module: ModuleType) -> None:
-    """Have a library that was just imported log its files."""
+    """A library that was just imported."""
+    if module.__name__ == _MLFLOW:
+        from .mlflow_store import take_over
+
+        take_over(module._tracking_store_registry)
     for name, kind in _OPENERS.get(module.__name__, {}).items():
         holder, _, attribute = name.rpartition(".")
         owner = getattr(module, holder, None) if holder else module
@@ -34,13 +44,16 @@ def watch(module: ModuleType) -> None:
             setattr(owner, attribute, _logging(opener, kind))
 
 
-def _logging(opener: Any, kind: journal.Kind) -> Any:
-    @functools.wraps(opener, updated=() if inspect.isclass(opener) else functools.WRAPPER_UPDATES)
+def _logging(opener: Any, kind: str) -> Any:
+    @functools.wraps(opener, updated=() if isinstance(opener, type) else functools.WRAPPER_UPDATES)
     def logged(*arguments: Any, **keywords: Any) -> Any:
         values = [*arguments, *keywords.values()]
-        paths = [value for value in values if isinstance(value, str) or hasattr(value, "__fspath__")]
-        for path in paths[:1]:
-            journal.note(kind, path)
+        texts = [value for value in values if isinstance(value, str) or hasattr(value, "__fspath__")]
+        if texts:
+            mode = keywords.get("mode", texts[1] if len(texts) > 1 else "r") if kind == "opened" else "r"
+            if kind == "wrote" or mode != "r":
+                claim(texts[0], content=kind != "wrote" and mode != "w")
+            note(kind, texts[0])
         return opener(*arguments, **keywords)
 
     return logged

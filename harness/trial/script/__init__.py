@@ -1,0 +1,1 @@
+"""A trial that is a program, which a sweep names with `command:`."""
