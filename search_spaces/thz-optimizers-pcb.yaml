@@ -4,7 +4,6 @@ task: thz_dop
 params: {scene: pcb, size: 32, iterations: 300}
 grid:
   - method: [dop, ppae]
-    init: [random]
     lr: [1e-3, 1e-2, 1e-1, 1]
   - method: [adamw, lbfgs]
     init: [physics, random]
