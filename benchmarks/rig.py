@@ -20,8 +20,8 @@ __all__ = ["Lab", "fresh_lab", "idle_sweep", "points_in", "services", "survivors
 
 @contextmanager
 def fresh_lab() -> Iterator[Lab]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Lab(Path(folder))
+    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
+        yield lab
 
 
 def idle_sweep(lab: Lab, configurations: int, seeds: int = 1, torch: bool = False, **params: float) -> None:

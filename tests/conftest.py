@@ -37,7 +37,8 @@ def empty_database(tmp_path_factory):
 
 @pytest.fixture
 def lab(tmp_path, empty_database):
-    return Lab(tmp_path / "lab", empty_database)
+    with Lab(tmp_path / "lab", empty_database) as lab:
+        yield lab
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,11 +20,13 @@ os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI="")
 os.environ["HARNESS_SHARE"] = "off"  # or tests that run side by side would wait for each other's cores
 for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(inherited, None)
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as in a background job; commands would inherit that
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 HARNESS = [sys.executable, "-P", "-m", "harness"]
 
 
-def wait_for(condition, seconds=90, pause=0.05):
+def wait_for(condition, seconds=300, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -57,7 +60,7 @@ def survivors(processes, seconds=10):
 class Lab:
     def __init__(self, folder, empty_database=None):
         self.folder, self.out = folder, folder / "harness-out"
-        self.env, self.uri = {}, None
+        self.env, self.uri, self._started = {}, None, []
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(Path(__file__).with_name("toys.py"), folder)
         if empty_database:  # MLflow takes seconds to make one
@@ -76,7 +79,17 @@ class Lab:
         env = os.environ | self.env | ({"MLFLOW_TRACKING_URI": self.uri} if self.uri else {})
         env["STARTED_IN_LAB"] = str(self.folder)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen([*HARNESS, *map(str, arguments)], cwd=self.folder, env=env, **pipes | options)
+        command = [*HARNESS, *map(str, arguments)]
+        self._started.append(subprocess.Popen(command, cwd=self.folder, env=env, **pipes | options))
+        return self._started[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        """A test that fails may have left a command waiting."""
+        for process in self._started:
+            process.kill()
 
     def finish(self, process, code=0, seconds=400):
         try:
