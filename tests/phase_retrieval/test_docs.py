@@ -30,8 +30,8 @@ def test_a_users_method_joins_the_table_and_an_edit_reruns_it_alone(lab, blocks)
     assert {(given["alpha"][0], "raar", f"{psnr:.2f}") for given, psnr in reported} < set(cells)
 
     def computed_anew(name):
-        both = [f"name={name}", "method=hio,dir,./mine.py:raar", "alpha=2", f"beta={beta}", *SMALL[:-1]]
-        lab.harness("run", "phase_retrieval", *both)
+        chosen = ["method=hio,dir,./mine.py:raar", "alpha=2", f"raar.beta={beta}"]
+        lab.harness("run", "phase_retrieval", f"name={name}", *chosen, *SMALL[:-1])
         runs = lab.runs(name=name)
         assert len(runs) == 3
         return [run.data.params["method"] for run in runs if "harness.reused_from" not in run.data.tags]

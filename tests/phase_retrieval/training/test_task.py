@@ -42,11 +42,12 @@ def test_a_sweep_prunes_a_users_network_and_its_winner_reconstructs(lab, blocks,
     small = ["size=32", "epochs=6", "crops=1", "train_m=1", "train_n=5"]
     sweep = ["network=./mine.py:net", "depth=1", "lr=1e-3,1e-4,1e-6,1e-7", "prune=asha"]
     lab.harness("run", "pr-training", *small, *sweep)
-    runs = sorted(lab.runs(name="pr-training"), key=lambda run: float(run.data.params["lr"]))
-    worst, winner = runs[0], runs[-1]
-    assert (worst.data.tags["harness.outcome"], len(lab.curve(worst, "val_psnr"))) == ("pruned", 5)
-    assert (winner.data.tags["harness.outcome"], len(lab.curve(winner, "val_psnr"))) == ("finished", 6)
+    runs = lab.runs(name="pr-training")
+    epochs = {(run.data.tags["harness.outcome"], len(lab.curve(run, "val_psnr"))) for run in runs}
+    assert epochs == {("pruned", 5), ("finished", 6)}
 
+    winner = max(runs, key=lambda run: lab.curve(run, "val_psnr")[-1])
     weights = lab.client.download_artifacts(winner.info.run_id, "weights")
-    found = trial(method="dnn1", network=f"{lab.folder}/mine.py:net", depth=1, weights=weights)
-    assert found["psnr"] > trial(method="hio")["psnr"]
+    common = {"method": "dnn1", "network": f"{lab.folder}/mine.py:net", "depth": 1}
+    expected = trial(**common, lr=1e-3, epochs=6)["psnr"]
+    assert trial(**common, weights=weights)["psnr"] == pytest.approx(expected, abs=1e-3)
