@@ -14,7 +14,7 @@ from rig import Lab, fresh_lab
 # isort: split
 from shelf import Shelf, row
 
-TRIALS, ROUNDS = 10_000, 5
+TRIALS, ROUNDS = 10_000, 3
 COMMANDS = {
     "import pandas": ["-c", "import pandas"],
     "harness status": ["-m", "harness", "status"],

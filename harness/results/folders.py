@@ -6,22 +6,21 @@ from pathlib import Path
 from harness.results.stored import StoredSweep, StoredTrial
 from harness.tracking import reading
 from harness.tracking.other_sweeps import count_files
-from harness.tracking.store import sqlite_file
+from harness.tracking.sqlite import SqliteStore
 
 
 class Folders:
     def __init__(self, sweep: StoredSweep) -> None:
         self._sweep = sweep
-        self._is_local = sqlite_file(sweep.out, sweep.uri) is not None
-        self._outbox = reading.outbox_folder(sweep.out, sweep.uri, sweep.name)
-        self._downloads = sweep.out.absolute() / "files" / self._outbox.name
+        slug = reading.outbox_folder(sweep.out, sweep.uri, sweep.name).name
+        self._downloads = sweep.out.absolute() / "files" / slug
 
     def of(self, trial: StoredTrial, download: bool) -> Path | None:
         """None if the store has no files of it, or if they are on a server and aren't to be downloaded."""
-        if not trial.run_id:
+        if not (trial.run_id and self._sweep.experiment):
             return None
-        if self._is_local:
-            folder = self._sweep.store.files(trial.run_id, self._downloads)
+        if isinstance(store := self._sweep.store, SqliteStore):
+            folder = store.folder_of(self._sweep.experiment, trial.run_id)
         else:
             folder = self._downloads / trial.run_id
             if download and not folder.is_dir():

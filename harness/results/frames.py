@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from harness.results.folders import Folders
 from harness.results.overview import Results
 from harness.results.ranking import comparable
 from harness.results.stored import StoredSweep, StoredTrial, sweep_name
-from harness.tracking.reading import reaching
+from harness.tracking.reading import reaching, without_collections
 from harness.tracking.tracker import deliver_leftovers
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_OUT = "harness-out"
 
 
+@without_collections()
 def trials(
     name: str,
     /,
@@ -73,9 +75,8 @@ def curves(
             for point in _points(listing.sweep, trial, wanted)
         ]
     frame = pd.DataFrame(points, columns=["place", "metric", "step", "value"])
-    known = dict.fromkeys(
-        [*(c for _, t in listing.trials for c in t.record.curves), *frame["metric"].unique()]
-    )
+    recorded = (curve for _, trial in listing.trials for curve in trial.record.curves)
+    known = dict.fromkeys([*recorded, *frame["metric"].unique()])
     for metric in wanted:
         if metric not in known:
             raise InputError(unknown("curve", metric, known))
@@ -102,13 +103,12 @@ def cases(
         )
     frame = pd.DataFrame([row for _, row in found])
     for column in frame.columns[1:]:  # a case's name stays text, even 007
-        try:
-            frame[column] = pd.to_numeric(frame[column].replace("nan", None))
-        except ValueError:
-            continue
+        with suppress(ValueError):
+            frame[column] = frame[column].map(lambda cell: float(cell or "nan"))
     return listing.beside(frame, [place for place, _ in found])
 
 
+@without_collections()
 def delivered_results(name: str, out: Path, uri: str | None, every: bool) -> Results:
     """What a killed command left in the outbox has no run and no lasting folder until it is delivered."""
     deliver_leftovers(out, uri, sweep_name(name))

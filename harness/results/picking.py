@@ -1,6 +1,7 @@
 """Which trials a rank, some values and a seed mean."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from harness.errors import InputError
@@ -36,9 +37,7 @@ def pick(results: Results, selection: Selection, rank: int | None) -> list[Picke
             raise InputError(_too_few(rank, most, selection))
         if picked := list(_trials(chosen, keys, selection)):
             return picked
-    seeds = sorted(
-        {trial.record.seed for entries in matching.values() for e in entries for trial in e.trials}
-    )
+    seeds = sorted({trial.record.seed for entry in chain(*matching.values()) for trial in entry.trials})
     if selection.seeds and seeds:
         raise InputError(f"no such trial has {selection}. The seeds are {', '.join(map(str, seeds[:20]))}")
     raise InputError("no such trial has started yet")

@@ -30,9 +30,9 @@ def register_folder() -> Path | None:
     return Path(setting)
 
 
-def listed(folder: Path) -> dict[Path, Share]:
+def listed(folder: Path | None) -> dict[Path, Share]:
     found = {}
-    for file in folder.glob("*.share"):
+    for file in folder.glob("*.share") if folder else ():
         with suppress(OSError, ValueError):  # every user can write here
             if file.is_file() and is_locked(file):
                 found[file] = _SHARE.validate_json(file.read_bytes())

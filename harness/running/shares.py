@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -15,10 +16,11 @@ class Share:
     name: str
     options: list[str]  # by which another command finds it
     user: int
+    pid: int
     cores: list[int]  # the ones that it may run on
     capacity: float  # how many cores' worth that is, which a container's quota can lower
     cpu: float  # of one slot
-    arrived_ns: int = 0
+    arrived_ns: int = field(default_factory=time.time_ns)
     wanted: int = 0
     held: int = 0  # at least one, from its turn to its end
     gpus: list[str] = field(default_factory=list)  # those that it holds or, before its turn, waits for

@@ -3,13 +3,13 @@
 import os
 import shutil
 import subprocess
-import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
-from harness.running.register import Register, register_folder
+from harness.running.register import Register, listed, register_folder
 from harness.running.shares import Share, fitting, free_gpus, slots_for, slots_on
 from harness.sweep.schema import Resources
 
@@ -22,19 +22,14 @@ class Sharing:
     def __init__(self, name: str, options: list[str], resources: Resources, capacity: float) -> None:
         self._gpu = 1.0 if resources.gpu == "auto" else resources.gpu
         self._visible = visible_gpus() if self._gpu else {}
+        folder = register_folder()
+        if outer := _outer_share(folder):
+            folder, capacity = None, outer.cpu
         too_few = resources.gpu != "auto" and self._gpu > len(self._visible)
         self.never_fits = too_few or resources.cpu > capacity  # Ray's refusal then needn't wait for a turn
-        self._share = Share(
-            name,
-            options,
-            os.getuid(),
-            _cores(),
-            capacity,
-            resources.cpu,
-            time.time_ns(),
-            gpus=[*self._visible],
-        )
-        self._register = Register(register_folder(), self._share)
+        self._share = Share(name, options, os.getuid(), os.getpid(), _cores(), capacity, resources.cpu)
+        self._share.gpus = list(self._visible)
+        self._register = Register(folder, self._share)
         self.slots = 0  # none until its turn has come
         self._rivals: Sequence[Share] = []
 
@@ -73,6 +68,12 @@ class Sharing:
 
     def close(self) -> None:
         self._register.close()
+
+
+def _outer_share(folder: Path | None) -> Share | None:
+    """Of the sweep whose trial has started this one with an environment of its own, and waits for it."""
+    ancestors = {process.pid for process in psutil.Process().parents()}
+    return next((share for share in listed(folder).values() if share.pid in ancestors), None)
 
 
 def _cores() -> list[int]:

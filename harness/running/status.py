@@ -23,7 +23,7 @@ from harness.tracking.store import Experiment, is_own, location, open_store
 @dataclass(frozen=True)
 class Status:
     name: str
-    state: str  # running, waiting, starting, ending, finished or stopped
+    state: str  # running, waiting, starting or ending, finished or stopped
     outcomes: dict[str, int] = field(default_factory=dict)  # of its trials, unless it is `live`
     changed_ms: int = 0
     user: str = ""
@@ -54,24 +54,29 @@ def all_statuses(out: Path, uri: str | None, user: str | None) -> list[Status]:
     """Those that run first, then the latest. In a shared store, only `user`'s, if that is given."""
     running = filter(None, (_running(name, out, uri) for name in names_at_desks(out)))
     found = {status.name: status for status in running}
+    experiments = _experiments(out, uri)
+    for name in _names(experiments, out, uri, None if is_own(out, uri) else user) - set(found):
+        own = [experiment for experiment in experiments if experiment.name == name]
+        found[name] = _running(name, out, uri) or _stored(StoredSweep.read(name, out, uri), own)
+    statuses = [*found.values(), *_in_other_folders(location(out.resolve(), uri))]
+    return sorted(statuses, key=lambda status: (status.state in ("finished", "stopped"), -status.changed_ms))
+
+
+def _experiments(out: Path, uri: str | None) -> list[Experiment]:
     try:
         with reading.reaching(out, uri):
-            experiments = {e.name: e for e in open_store(out, uri).experiments() if not e.deleted}
+            return [experiment for experiment in open_store(out, uri).experiments() if not experiment.deleted]
     except reading.Unreachable as error:
         print(f"warning: {error}. Only what is running or waits in the outbox is listed.", file=sys.stderr)
-        experiments = {}
-    for name in _names(list(experiments.values()), out, uri, None if is_own(out, uri) else user) - set(found):
-        held = [experiments[name]] if name in experiments else []
-        found[name] = _running(name, out, uri) or _stored(StoredSweep.read(name, out, uri), held)
-    here = location(out.resolve(), uri)
-    others = [
-        Status(s.name, "running" if s.held else "waiting", elsewhere=shlex.join(s.options))
-        for s in _own_shares()
-        if s.options != here
+        return []
+
+
+def _in_other_folders(here: list[str]) -> list[Status]:
+    return [
+        Status(share.name, "running" if share.held else "waiting", elsewhere=shlex.join(share.options))
+        for share in _own_shares()
+        if share.options != here
     ]
-    return sorted(
-        [*found.values(), *others], key=lambda s: (s.state in ("finished", "stopped"), -s.changed_ms)
-    )
 
 
 def _names(experiments: list[Experiment], out: Path, uri: str | None, user: str | None) -> set[str]:
@@ -120,5 +125,4 @@ def _stored(sweep: StoredSweep, experiments: list[Experiment]) -> Status:
 
 def _own_shares() -> list[Share]:
     """This user's sweeps on this machine, from whichever folder."""
-    folder = register_folder()
-    return [share for share in listed(folder).values() if share.user == os.getuid()] if folder else []
+    return [share for share in listed(register_folder()).values() if share.user == os.getuid()]

@@ -10,11 +10,10 @@ from unittest.mock import patch
 from harness.errors import errors_about
 from harness.running.coordinator import Coordinator
 from harness.running.messages import OUTER_CORES
-from harness.running.ray_tune import internals
-from harness.running.ray_tune.cluster import connect, privately
+from harness.running.ray_tune.cluster import connect, private_cores
 from harness.running.sharing import Sharing
 from harness.sweep.plan import Plan
-from harness.trial.machine import hardware, usable_cores
+from harness.trial.machine import hardware
 from harness.trial.messages import Setting
 
 
@@ -66,8 +65,3 @@ class Workers:
             self._plan.loaded.program, Path.cwd(), threads, gpu, None if self._address else scratch
         )
         Runner(coordinator, request, carry_on, coordinator.cancelled).run(setting, self._marker, scratch)
-
-
-def private_cores() -> int:
-    with privately():
-        return max(1, min(usable_cores(), internals.container_cpus()))

@@ -1,5 +1,6 @@
 """A sweep's records, as MLflow and the outbox hold them."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,18 @@ def reaching(out: Path, uri: str | None) -> Iterator[None]:
         raise
     except Exception as error:
         raise Unreachable(f"MLflow at {describe(out, uri)} can't be used: {reason(error)}") from error
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Records hold no cycles, and searching thousands of new ones for any takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def reason(error: BaseException) -> str:

@@ -28,7 +28,7 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR) 
 
 class SqliteStore:
     def __init__(self, file: Path) -> None:
-        self._file = file
+        self._file, self._root = file, file.parent / "artifacts"
         self._environment = dict(os.environ)  # as it is before Ray starts
         self._followed = False
 
@@ -61,7 +61,7 @@ class SqliteStore:
             yield
 
     def _artifacts(self, experiment: str) -> Path:
-        return self._file.parent / "artifacts" / experiment
+        return self._root / experiment
 
     def experiments(self, name: str | None = None) -> list[Experiment]:
         found = []
@@ -78,7 +78,7 @@ class SqliteStore:
         if self._followed:
             return
         self._followed = True
-        root = (self._file.parent / "artifacts").as_uri()
+        root = self._root.as_uri()
         place = "'/' || experiment_id || '/' || run_uuid || '/artifacts'"
         elsewhere = f"instr(artifact_uri, ?1 || '/') != 1 AND artifact_uri LIKE 'file:%/artifacts' || {place}"
         moved = f"{elsewhere} AND {_OURS}"
@@ -186,7 +186,10 @@ class SqliteStore:
 
     def files(self, run: str, scratch: Path, ending: str = "") -> Path:
         [(experiment,)] = self._rows("SELECT experiment_id FROM runs WHERE run_uuid = ?", run)
-        return self._artifacts(str(experiment)) / run / "artifacts"
+        return self.folder_of(str(experiment), run)
+
+    def folder_of(self, experiment: str, run: str) -> Path:
+        return self._root.joinpath(f"{experiment}/{run}/artifacts")
 
     @contextmanager
     def transaction(self, experiment: str) -> Iterator[None]:

@@ -5,6 +5,7 @@ import socket
 from collections import Counter
 
 import psutil
+import pytest
 
 import harness
 from harness.trial.machine import usable_cores
@@ -89,3 +90,43 @@ def test_a_sweep_is_watched_cancelled_in_part_and_whole_and_resumed_without_loss
         (x, step, x + step / 10) for x in range(6) for step in range(10)
     ]
     assert not (lab.out / "running").exists()
+
+
+SCRIPT = """
+    here=$(dirname "$0")
+    if [ "$1" = 1 ] && [ -e "$here/hold" ]; then
+        trap '' TERM INT HUP
+        setsid sleep 600 &
+        echo "pids1 $$ $!" >> "$here/calls.log"
+        wait
+    fi
+    echo "loss=$1"
+"""
+
+
+@pytest.mark.slow
+def test_a_script_is_cancelled_with_all_its_processes_and_the_sweep_goes_on_to_its_end(lab):
+    sweep = {"command": f"sh {lab.folder}/train.sh {{x}} {{split}}", "metrics": {"loss": "min"}}
+    sweep |= {"grid": {"x": [1, 2]}, "params": {"split": "validation"}}
+    sweep["then"] = {"keep_best": ["x"], "params": {"split": "test"}}
+    lab.write({"train.sh": SCRIPT, "hold": "", "s.yaml": json.dumps(sweep)})
+    driver = lab.start("run", "s.yaml")
+    try:
+        wait_for(lambda: lab.calls("pids1"), 200)
+        processes = processes_of(lab, 1)
+        assert "Cancelled 1 running and 0 queued" in lab.harness("cancel", "s", "x=1").stderr
+        assert not survivors(processes, seconds=0)
+        said = lab.finish(driver).stderr
+    finally:
+        driver.kill()
+    assert (
+        "chose x=2" in said and "was cancelled" in said and "1 cancelled, so the sweep is unfinished" in said
+    )
+    (lab.folder / "hold").unlink()
+    lab.run()
+    trials = harness.trials("s", out=lab.out)
+    assert trials[["split", "x", "loss"]].to_numpy().tolist() == [
+        ["test", 1, 1],
+        ["validation", 1, 1],
+        ["validation", 2, 2],
+    ]

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, closing
 from random import Random
@@ -92,6 +94,15 @@ def test_a_sweep_takes_only_the_gpus_that_it_can_use_and_others_wait_in_turn(joi
     assert earlier.environment == {"CUDA_VISIBLE_DEVICES": "GPU-1"}
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     assert join(gpu=1).never_fits and not join(gpu="auto").never_fits
+
+
+def test_a_sweep_that_descends_from_another_gets_the_cores_of_one_of_its_trials(join):
+    assert slots(join(cpu=2), 0) == 4
+    inner = """if True:
+        from harness.running.sharing import Resources, Sharing
+        (sharing := Sharing("inner", [], Resources(), 8)).revise(0, 100)
+        print(sharing.slots)"""
+    assert subprocess.check_output([sys.executable, "-c", inner]) == b"2\n"
 
 
 def test_sharing_can_be_turned_off_and_a_wrong_setting_is_refused(join, monkeypatch, tmp_path):

@@ -141,3 +141,13 @@ def test_a_sweep_that_a_colleague_is_running_is_shown_and_left_alone(lab, tmp_pa
     assert command(lab, "status", "theirs").stdout.startswith("theirs: finished\ntrials: 4 finished")
     with pytest.raises(harness.InputError, match="isn't running"):
         command(lab, "cancel", "theirs")
+
+
+def test_a_sweep_of_release_0_2_is_exported_with_what_waits_in_its_outbox(old_lab, tmp_path):
+    command(old_lab, "export", "s", "--to", tmp_path / "sent")
+    originals = harness.trials("s", out=old_lab.out)["files"]
+    command(old_lab, "delete", "s", "--yes")
+    trials = harness.trials("s", out=tmp_path / "sent")
+    notes = [(folder / "note.txt").read_text() for folder in trials["files"]]
+    assert notes == [f"{x}.0 {seed}" for x in range(1, 5) for seed in range(2)]
+    assert not any(folder.exists() for folder in originals)
