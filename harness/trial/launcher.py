@@ -138,9 +138,9 @@ class RunningTrial:
         with theirs:
             socket.send_fds(warm.socket, [b"f"], [theirs.fileno()])
         self._channel = Connection(ours.detach())
-        self._pid: int | None = None
+        self.pid = 0
         with suppress(EOFError, ConnectionError):  # `next_update` will find out why
-            self._pid = self._channel.recv()
+            self.pid = self._channel.recv()
             self._channel.send(job)
         self._events = poll()
         self._events.register(self._channel, POLLIN)
@@ -229,16 +229,16 @@ class RunningTrial:
         return f"its process was ended by signal {-code} ({signal.strsignal(-code)}){hint}"
 
     def _kill(self) -> None:
-        if self._pid:
+        if self.pid:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._pid, signal.SIGKILL)
+                os.killpg(self.pid, signal.SIGKILL)
 
     def _system_metrics(self) -> list[Point]:
         (sampled, used), now = self._usage, time.monotonic()
         if now - sampled < SYSTEM_METRICS_S:
             return []
         try:
-            process = psutil.Process(self._pid)
+            process = psutil.Process(self.pid)
             self._usage = now, sum(process.cpu_times()[:2])
             values = {
                 "process_cpu_percentage": 100 * (self._usage[1] - used) / (now - sampled),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Container
@@ -9,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import ray
 from ray import tune
+from ray.exceptions import OutOfMemoryError, RayError
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -45,7 +46,7 @@ class _SweepOver(BaseException):
 class _Active:
     name: str  # of the attempt
     parcel: Parcel[tuple[str, Job]]
-    actor_id: str = ""
+    pid: int = 0  # of the trial's process, once there is news of it
 
 
 class Runner:
@@ -80,7 +81,7 @@ class Runner:
                 except _TunerFull:
                     pass
                 except RuntimeError as error:
-                    if not isinstance(error.__cause__, ray.exceptions.RayError):
+                    if not isinstance(error.__cause__, RayError):
                         raise
                     self._lose_all(error.__cause__)
                 shutil.rmtree(scratch / f"tuner-{number}", ignore_errors=True)
@@ -108,12 +109,18 @@ class Runner:
         )
 
     def _lose_all(self, error: Exception) -> None:
-        """Tune drops all its trials when Ray's memory monitor kills one worker, which the error names."""
-        culprits = {
-            key for key, active in self._active.items() if active.actor_id and active.actor_id in str(error)
-        }
-        for key in list(self._active):
-            self.lose(key, Lost(str(error), counts=key in culprits or not culprits))
+        """Tune drops all its trials when Ray's memory monitor kills a worker. Only the largest is to blame.
+
+        Ray picks a worker without seeing its trial, but the error lists the node's processes, largest first.
+        """
+        users = [int(pid) for pid in re.findall(r"^(\d+)\s+\d+\.\d+\s", str(error), re.MULTILINE)]
+        known = {active.pid for active in self._active.values()}
+        if users and users[0] not in known:
+            users.insert(0, 0)  # it may be a trial that hasn't been heard from yet
+        largest = next((pid for pid in users if pid in known), None)
+        reason = "its node ran out of memory" if isinstance(error, OutOfMemoryError) else str(error)
+        for key, active in list(self._active.items()):
+            self.lose(key, Lost(reason, counts=largest in (active.pid, None)))
 
     def tick(self) -> None:
         if not self._carry_on():
@@ -133,7 +140,7 @@ class Runner:
 
     def hear(self, key: str, news: News, done: bool) -> None:
         active = self._active[key]
-        active.actor_id = news.actor_id
+        active.pid = news.pid
         if news.actor:
             self._actors[active.name] = news.actor
             if active.name in self._cancelled:

@@ -22,7 +22,7 @@ BUNDLE_S = 1.0
 class News:
     place: Place
     message: Update | Lost
-    actor_id: str
+    pid: int  # of the trial's process
     actor: Any = None  # while the trial runs, to answer or cancel it
 
 
@@ -37,7 +37,6 @@ class HarnessTrainable(Trainable):
         os.environ["RAY_ADDRESS"] = context.gcs_address
         os.environ[OUTER_CORES] = str(setting.threads)
         self._place = Place(socket.gethostname(), context.get_node_id()[:8])
-        self._id = context.get_actor_id() or ""
         self._launcher = Launcher(setting)
         self.reset_config(config)
 
@@ -53,7 +52,8 @@ class HarnessTrainable(Trainable):
         if isinstance(message, Update) and message.rung is not None:
             self._heard = time.monotonic()
         done = isinstance(message, Lost) or message.result is not None
-        news = News(self._place, message, self._id, None if done else ray.get_runtime_context().current_actor)
+        actor = None if done else ray.get_runtime_context().current_actor
+        news = News(self._place, message, self._running.pid if self._running else 0, actor)
         return {"news": Parcel(news), "done": done}
 
     def _next_message(self) -> Update | Lost:

@@ -88,25 +88,33 @@ def test_retries_are_bounded_and_a_hang_ends_at_its_timeout(lab):
     assert len(lab.runs()) == 3
 
 
-def test_a_trial_that_runs_out_of_memory_is_retried(lab):
-    (lab.folder / "hog.py").write_text("""
+HOG = """
 import time
-from toys import Bowl, first_time, note
-from harness import Metric, task
-@task(metrics={"loss": Metric("min")})
+from toys import HERE, Bowl, note, toy
+@toy
 def hog(params: Bowl, ctx):
-    note("trial")
-    if first_time("hogged"):
-        held = bytearray(b"x") * 3_000_000_000
-        time.sleep(40)
-        raise AssertionError(f"Ray let {len(held)} bytes be")
+    note(f"trial {params.label}")
+    time.sleep(2)
+    held = bytearray(b"x") * 3_000_000_000 if params.label == "hog" else b""
+    while held or (HERE / "calls.log").read_text().count("hog") < 2:
+        time.sleep(0.1)
+    time.sleep(6)
     return {"loss": 1}
-""")
+"""
+
+
+@pytest.mark.slow
+def test_a_trial_that_runs_out_of_memory_is_retried_and_costs_its_neighbour_no_retry(lab):
+    lab.write({"hog.py": HOG})
     memory = psutil.virtual_memory()
-    lab.env = {"RAY_memory_usage_threshold": str((memory.total - memory.available + 2.2e9) / memory.total)}
-    (lab.folder / "s.yaml").write_text("task: hog.py:hog\nretries: 5")
-    lab.run()
-    assert lab.calls().total() >= 2 and len(lab.snapshot()) == 1
+    lab.env = {"RAY_memory_usage_threshold": str((memory.total - memory.available + 2.4e9) / memory.total)}
+    said = lab.harness("run", "hog.py", "label=hog,calm", "retries=1", "timeout=90", code=3).stderr
+    assert "ran out of memory" in said and lab.calls()["hog"] == 2
+    rows = lab.results(name="hog")
+    assert [(row["params"]["label"], row["status"]) for row in rows] == [
+        ("calm", "finished"),
+        ("hog", "failed"),
+    ]
 
 
 def test_trials_that_die_or_wait_at_a_rung_are_pruned_as_if_nothing_had_happened(lab):
