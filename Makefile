@@ -26,6 +26,8 @@ test-all: install
 	$(BIN)/python $(PYTEST)
 
 # On the oldest version that pyproject.toml allows of each dependency, Ray included.
+# uv compiles no bytecode, so Python must be allowed to.
+test-oldest: export PYTHONDONTWRITEBYTECODE =
 test-oldest: $(OLDEST)/installed
 	$(OLDEST)/bin/python $(PYTEST) tests/test_end_to_end.py \
 		$(foreach name,sweeps faults privacy,tests/harness/running/test_$(name).py)
