@@ -21,7 +21,7 @@ test test-all test-oldest: export OMP_NUM_THREADS = 1
 test: install
 	$(BIN)/python $(PYTEST) -m 'not slow'
 
-# Adds the slow tests, such as those with a Ray cluster or an MLflow server.
+# Adds the slow tests, such as those with a Ray cluster, an MLflow server or many nights.
 test-all: install
 	$(BIN)/python $(PYTEST)
 

@@ -112,6 +112,7 @@ def test_an_overlapping_night_is_locked_out_and_an_interrupted_one_is_no_pass(la
     assert junit(lab).get("errors") == "1" and not lab.client.get_experiment_by_name("nightly/s")
 
 
+@pytest.mark.slow
 def test_against_and_bisect_leave_the_checkout_alone(lab):
     commits = [commit(lab, psnr=20 if n < 11 else 19.9, extra="nonsense(" * (n == 8)) for n in range(17)]
     (lab.folder / "bench.py").write_text(TASK.format(psnr=21, size=1200))

@@ -43,7 +43,11 @@ def undisturbed(tmp_path_factory, empty_database):
 
 @pytest.mark.parametrize(
     ("number", "send", "code"),
-    [(signal.SIGKILL, os.kill, -9), (signal.SIGINT, os.killpg, 130), (signal.SIGTERM, os.killpg, 143)],
+    [
+        (signal.SIGKILL, os.kill, -9),
+        (signal.SIGINT, os.killpg, 130),
+        pytest.param(signal.SIGTERM, os.killpg, 143, marks=pytest.mark.slow),
+    ],
 )
 def test_a_signalled_driver_resumes_from_checkpoints(lab, undisturbed, number, send, code):
     lab.sweep("walk", **WALK)
@@ -184,6 +188,7 @@ def test_a_deleted_experiment_is_restored_without_its_replaced_attempts(lab):
     assert lab.snapshot() == before and lab.calls().total() == 3
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(lab, undisturbed):
     database = shutil.move(lab.out / "mlflow.db", lab.folder)
     if subprocess.run(
@@ -209,6 +214,7 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(lab, undisturbed):
         subprocess.run(["umount", "--lazy", lab.out], check=True)
 
 
+@pytest.mark.slow
 def test_a_short_soak(lab):
     found = soak(lab, ["trial", "warm", "worker", "raylet", "trial"], random.Random(1))
     assert [found[count] for count in ("lost", "duplicated", "wrong", "left running")] == [0, 0, 0, 0]

@@ -38,7 +38,7 @@ def test_the_recorder_hears_a_program_that_calls_out(sealed, tmp_path):
     assert sealed(tmp_path, sys.executable, "-c", call)["asked"] == ["GET http://probe.invalid HTTP/1.1"]
 
 
-@pytest.mark.parametrize("launcher", ["plain", "uv"])
+@pytest.mark.parametrize("launcher", ["plain", pytest.param("uv", marks=pytest.mark.slow)])
 def test_a_sweep_is_private(sealed, tmp_path, launcher):
     if launcher == "uv" and not UV:
         pytest.skip("needs uv")

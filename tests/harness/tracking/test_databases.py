@@ -101,6 +101,7 @@ def test_an_untested_schema_is_written_only_while_its_columns_fit(lab, monkeypat
     assert {experiment.name for experiment in open_store(lab.out, None).experiments()} == {"Default", "fits"}
 
 
+@pytest.mark.slow
 def test_an_output_folder_opens_after_mlflow_is_upgraded(old_lab):
     from alembic import command
     from mlflow.store.db.utils import _get_alembic_config
