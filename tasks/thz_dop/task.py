@@ -9,11 +9,12 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
-from harness import Condition, Context, Metric, Params, Plugin, Slot, task
+from harness import Condition, Context, InputError, Metric, Params, Plugin, Slot, task
 from thz_dop.files.cases import Case, find_cases
 from thz_dop.files.memory import require_room_to_load, shapes_of
 from thz_dop.files.scans import write_maps
 from thz_dop.problem import pictures
+from thz_dop.problem.answers import WrongAnswer
 from thz_dop.problem.following import follow
 from thz_dop.problem.interface import Problem
 from thz_dop.problem.model import REFERENCE_PEAK, Maps
@@ -114,9 +115,13 @@ def solve(case: Case | None, params: ThzParams, progress: Progress, trial: Conte
     ctx = trial.within(case.name) if case and case.name else trial
     problem, scorer = pose(case, params, ctx)
     solving = progress.saved or Solving(began=ctx.clock())
-    answer = params.method(problem, ctx=cast(Context, MethodContext(trial, ctx, progress, solving)))
-    del problem  # an iterative method that has its own copy of the scan then runs without this one
-    maps, scores = follow(answer, f"the method {params.method.name}", scorer, solving, ctx)
+    own = cast(Context, MethodContext(trial, ctx, progress, solving))
+    try:
+        answer = params.method(problem, ctx=own)
+        del problem  # an iterative method that has its own copy of the scan then runs without this one
+        maps, scores = follow(answer, f"the method {params.method.name}", scorer, solving, ctx)
+    except WrongAnswer as error:
+        raise InputError(str(error)) from None
     write_maps(maps, ctx.artifact("maps.npz"), ctx.artifact("maps.mat"))
     if math.isfinite(scores["loss"]):
         draw(maps, scorer, ctx)

@@ -13,6 +13,10 @@ from thz_dop.problem.model import Maps, Real
 NAMES = "amplitude, depth, width and phase"
 
 
+class WrongAnswer(ValueError):
+    """A plug-in gave something that breaks the rules. The message says all, so it needs no traceback."""
+
+
 def steps_of(answer: Any, who: str) -> Iterator[Step]:
     """Maps that are returned are step 0, and maps that are yielded without a step are counted from there."""
     last = -1
@@ -21,24 +25,22 @@ def steps_of(answer: Any, who: str) -> Iterator[Step]:
         numbered = isinstance(item, tuple) and len(item) in (2, 3)
         now = Step(*item) if numbered else Step(last + 1, item)
         if not isinstance(now.step, Integral):
-            raise TypeError(f"{who} must yield (step, maps) with a whole number, got a {kind_of(now.step)}")
+            raise WrongAnswer(f"{who} must yield (step, maps) with a whole number, got a {kind_of(now.step)}")
         if now.step <= last:
             got = f"{now.step} after {last}" if last >= 0 else now.step
-            raise ValueError(f"{who} must yield steps that rise from 0 or more, got {got}")
+            raise WrongAnswer(f"{who} must yield steps that rise from 0 or more, got {got}")
         last = now.step
         yield now
-    if last < 0:
-        raise ValueError(f"{who} must yield its maps at least once, and yielded nothing")
 
 
 def checked_maps(answer: Any, shape: tuple[int, ...], who: str) -> Maps:
     """A copy of the four maps in float64, which the method's next iteration can't change."""
     named = answer._asdict() if isinstance(answer, Maps) else answer
     if not isinstance(named, Mapping):
-        raise TypeError(f"{who} must give a dict of {NAMES}, got a {kind_of(answer)}")
+        raise WrongAnswer(f"{who} must give a dict of {NAMES}, got a {kind_of(answer)}")
     if missing := [name for name in Maps._fields if name not in named]:
         got = ", ".join(map(str, list(named)[:10])) or "an empty dict"
-        raise ValueError(f"{who} must give {NAMES} by name, but {missing[0]} is missing; got {got}")
+        raise WrongAnswer(f"{who} must give {NAMES} by name, but {missing[0]} is missing; got {got}")
     return Maps(*(checked_map(named[name], shape, f"{who} must give {name}") for name in Maps._fields))
 
 
@@ -47,11 +49,11 @@ def checked_map(values: Any, shape: tuple[int, ...], rule: str) -> Real:
         values = values.detach().cpu()
         values = (values.double() if values.is_floating_point() else values).numpy(force=True)
     if not isinstance(values, np.ndarray):
-        raise TypeError(f"{rule} as a tensor or an array, got a {kind_of(values)}")
+        raise WrongAnswer(f"{rule} as a tensor or an array, got a {kind_of(values)}")
     if values.dtype.kind not in "iuf":
-        raise TypeError(f"{rule} as real numbers, got {values.dtype}")
+        raise WrongAnswer(f"{rule} as real numbers, got {values.dtype}")
     if values.shape != shape:
-        raise ValueError(f"{rule} in the scan's shape (NX, NY) = {shape}, got {values.shape}")
+        raise WrongAnswer(f"{rule} in the scan's shape (NX, NY) = {shape}, got {values.shape}")
     return np.array(values, np.float64)
 
 

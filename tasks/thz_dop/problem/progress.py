@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from thz_dop.problem.model import Maps
+
 if TYPE_CHECKING:
     from harness import Context
 
@@ -31,6 +33,7 @@ class Solving:
     began: float  # by the trial's clock
     scoring_seconds: float = 0.0
     best_loss: float = math.inf
+    latest: tuple[Maps, dict[str, float]] | None = None  # a resumed method may have nothing left to yield
 
 
 @dataclass

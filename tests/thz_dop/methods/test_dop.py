@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from harness import InputError
 from thz_dop.methods.optimisation import deep_prior
 from thz_dop.methods.optimisation.deep_prior import DeepPrior, network_dtype
 from thz_dop.methods.optimisation.fit import Fit
@@ -56,7 +57,7 @@ def test_an_ordinary_module_begins_at_a_given_start(trial):
     ],
 )
 def test_a_wrong_network_is_named_with_the_rule(trial, name, message):
-    with pytest.raises((TypeError, ValueError), match=f"the network {name} {message}"):
+    with pytest.raises(InputError, match=f"the network {name} {message}"):
         trial(network=f"{OWN}:{name}", **SCENE)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from harness import InputError
 from thz_dop.problem import progress
 from thz_dop.problem.scenes import true_maps
 from thz_dop.problem.scoring import Scorer
@@ -56,7 +57,7 @@ def test_a_wrong_answer_names_the_method_and_the_rule(trial, answer, message):
     def mine(problem):
         return answer
 
-    with pytest.raises((TypeError, ValueError), match=f"the method mine {message}"):
+    with pytest.raises(InputError, match=f"the method mine {message}"):
         trial(method=mine, **SCENE)
 
 
@@ -134,6 +135,7 @@ def test_a_users_method_resumes_from_its_own_checkpoint_with_its_best_loss(trial
     assert ran == [0, 1, 2, 3, 3, 4]
     unbroken = trial(method=mine, **SCENE)
     assert (resumed.scores, resumed.curves) == (unbroken.scores, unbroken.curves)
+    assert resumed.run().scores == unbroken.scores  # from its last checkpoint, with nothing left to yield
 
 
 def test_a_methods_time_leaves_out_the_scoring(trial, monkeypatch):

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from thz_dop.methods.optimisation.estimator import WEIGHT_DECAY, Estimator, network_input
 from thz_dop.methods.optimisation.unit_maps import from_maps
 from thz_dop.networks.components import Components, principal_components
+from thz_dop.problem.answers import WrongAnswer
 from thz_dop.problem.interface import Problem
 from thz_dop.problem.model import Maps
 
@@ -62,9 +63,9 @@ class DeepPrior(Estimator):
         super().__init__(problem, weight_decay)
         self.who = f"the network {name or type(network).__name__}"
         if not isinstance(network, nn.Module):
-            raise TypeError(f"{self.who} must be a torch.nn.Module, got a {type(network).__name__}")
+            raise WrongAnswer(f"{self.who} must be a torch.nn.Module, got a {type(network).__name__}")
         if not any(weight.requires_grad for weight in network.parameters()):
-            raise ValueError(f"{self.who} must have weights to optimise, and has none")
+            raise WrongAnswer(f"{self.who} must have weights to optimise, and has none")
         self.network: Any = network.to(self.device).train()
         x = padded_input(problem)
         self.output_shape = (1, 5, *x.shape[2:])
@@ -93,9 +94,9 @@ class DeepPrior(Estimator):
             output = self.network(self.input.clone())  # a first layer may work in place
         if not isinstance(output, Tensor) or not output.is_floating_point():
             got = output.dtype if isinstance(output, Tensor) else f"a {type(output).__name__}"
-            raise TypeError(f"{self.who} must return one tensor of real numbers, got {got}")
+            raise WrongAnswer(f"{self.who} must return one tensor of real numbers, got {got}")
         if output.shape != self.output_shape:
-            raise ValueError(
+            raise WrongAnswer(
                 f"{self.who} must return out_channels maps of its input's height and width, "
                 f"{self.output_shape}; got {tuple(output.shape)}"
             )

@@ -15,7 +15,9 @@ from thz_dop.problem.model import Maps, Sampling, Scan
 def decode(u: Tensor, sampling: Sampling) -> ScaledMaps:
     """u (5, ...) → four maps (...)."""
     width, depth, amplitude, cos, sin = u
-    phase = torch.atan2(2 * sin - 1, 2 * cos - 1)
+    x, y = cos - 0.5, sin - 0.5
+    # atan2 has no gradient at the origin, where a network whose last layer starts at zero would stay.
+    phase = torch.atan2(y, x.where(x.logical_or(y), 0.5))
     return ScaledMaps(amplitude, depth * float(np.ptp(sampling.z)), width / sampling.padding, phase)
 
 

@@ -51,7 +51,8 @@ def test_they_match_at_zero_width(scan, truth):
     assert_matches_plain(scan, from_maps(truth._replace(width=0 * truth.width), scan))
 
 
-def test_an_undefined_phase_has_a_finite_gradient(scan):
+def test_an_undefined_phase_has_a_gradient_that_leads_away(scan):
     u = torch.full((5, 19, 22), 0.5, requires_grad=True)
     Estimator(Problem.of(scan)).pixel_loss(u).sum().backward()
     assert u.grad.isfinite().all()
+    assert u.grad[4].all()
