@@ -50,14 +50,14 @@ def sinc(x: Tensor) -> Tensor:
 
 
 def sinc_and_slope(x: Tensor) -> tuple[Tensor, Tensor]:
-    """sin(x)/x and its derivative; by their series near 0, where the quotients cancel."""
+    """sin(x)/x and its derivative; by their series near 0, where the quotients cancel. It overwrites x."""
     # A weight of 0 or 1 chooses exactly, and on a CPU `lerp` is much faster than `where`.
     near = x.abs().lt_(torch.finfo(x.dtype).eps ** 0.2)
-    divisor = x + near
-    slope_series = (x * near).mul_(-1 / 3)
-    value_series = (slope_series * x).mul_(0.5).add_(1)
-    value = x.sin().div_(divisor).lerp_(value_series, near)
-    slope = x.cos().sub_(value).div_(divisor).lerp_(slope_series, near)
+    slope_series = x * (-1 / 3)
+    value_series = torch.add(x.new_ones(()), slope_series * x, alpha=0.5)
+    x += near  # so that the quotients are finite where they aren't chosen
+    value = x.sin().div_(x).lerp_(value_series, near)
+    slope = x.cos().sub_(value).div_(x).lerp_(slope_series, near)
     return value, slope
 
 
