@@ -1,4 +1,4 @@
-description: The Optuna search behind the defaults of method=best; give it images=TRAINING_FOLDER
+description: The Optuna search behind the defaults of method=best; give it images=TRAINING_FOLDER or split=train
 task: phase_retrieval
 params: {method: best, limit: 10, effort: 0.4}
 search:

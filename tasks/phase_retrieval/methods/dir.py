@@ -7,6 +7,7 @@ from phase_retrieval.methods.dnn1 import finished
 from phase_retrieval.methods.dnn_hio import DnnHio, concluded, iterated
 from phase_retrieval.methods.learned import checks_for
 from phase_retrieval.networks.design import Network
+from phase_retrieval.networks.inference import Restorer
 from phase_retrieval.problem.interface import Problem, Setup, Solution, Solver, prepared
 from phase_retrieval.training.lessons import dnn2_lesson
 from phase_retrieval.training.params import Dnn2Training
@@ -22,10 +23,11 @@ class Dir(Dnn2Training, DnnHio):
 def deep_iterative(setup: Setup, params: Dir, ctx: Context) -> Solver:
     """Deep iterative reconstruction: HIO, the DNN-HIO loop, then DNN-2."""
     dnn1, dnn2 = _networks(setup, params, ctx)
+    final = Restorer(dnn2, ctx.device)
 
     def solve(problems: Sequence[Problem]) -> list[Solution]:
         solutions = iterated(problems, dnn1, params, ctx)
-        return [concluded(finished(solution, "DNN-2", dnn2, ctx)) for solution in solutions]
+        return [concluded(finished(solution, "DNN-2", final, ctx)) for solution in solutions]
 
     return solve
 

@@ -4,6 +4,7 @@ from harness import Context, plugin
 from phase_retrieval.methods.hio import Hio, hio_solutions
 from phase_retrieval.methods.learned import Learned, checks_for
 from phase_retrieval.networks.design import Network
+from phase_retrieval.networks.inference import Restorer
 from phase_retrieval.pipeline.final import finish
 from phase_retrieval.problem.interface import Setup, Solution, Solver, prepared
 from phase_retrieval.training.lessons import dnn1_lesson
@@ -19,9 +20,9 @@ class Dnn1(Dnn1Training, Learned, Hio):
 @prepared
 def dnn1(setup: Setup, params: Dnn1, ctx: Context) -> Solver:
     """HIO, then one pass of DNN-1."""
-    network = dnn1_for(setup, params, ctx)
+    restorer = Restorer(dnn1_for(setup, params, ctx), ctx.device)
     return lambda problems: [
-        finished(start, "DNN-1", network, ctx) for start in hio_solutions(problems, params, ctx)
+        finished(start, "DNN-1", restorer, ctx) for start in hio_solutions(problems, params, ctx)
     ]
 
 
@@ -32,8 +33,8 @@ def dnn1_for(setup: Setup, params: Dnn1, ctx: Context) -> Network:
     return trainer.teach(dnn1_lesson(trainer, params))
 
 
-def finished(solution: Solution, title: str, network: Network, ctx: Context) -> Solution:
+def finished(solution: Solution, title: str, restorer: Restorer, ctx: Context) -> Solution:
     """After one more pass of a network, which is too quick to be worth a stage."""
     began = ctx.clock()
-    image = finish(solution.image, network, ctx.device)
-    return solution.then({title: image}, **{network.role: ctx.clock() - began})
+    image = finish(solution.image, restorer)
+    return solution.then({title: image}, **{restorer.role: ctx.clock() - began})

@@ -8,12 +8,12 @@ from pydantic import Field, model_validator
 
 from harness import Context, Plugin
 from phase_retrieval.files.images import Fit
-from phase_retrieval.networks.design import Network, Role
+from phase_retrieval.networks.design import Network, Role, check_design
 from phase_retrieval.networks.weights import SHIPPED, load_network
 from phase_retrieval.problem.interface import Setup
 from phase_retrieval.problem.sources import Split, scored_files, training_files
 from phase_retrieval.training.params import Training
-from phase_retrieval.training.trainer import Trainer, check_design
+from phase_retrieval.training.trainer import Trainer
 
 # The plug-in of the design that each role's shipped weights are for.
 PRETRAINED = {"dnn1": "unet", "dnn2": "unet", "denoiser": "unet", "prior": "resunet"}

@@ -1,6 +1,6 @@
 """What a network is: a design, the role that it plays, and its weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -64,6 +64,23 @@ def forward(module: nn.Module, inputs: Tensor, design: Design) -> Tensor:
             f"to {expected}; got {got}"
         )
     return outputs
+
+
+@torch.no_grad()
+def check_design(design: Design, role: Role, sides: Iterable[int]) -> None:
+    """Try a network on squares of these sides, before its pairs are made."""
+    module = build(design, role).eval()
+    if isinstance(module, FastNetwork):
+        return
+    for side in sides:
+        inputs = torch.ones(1, INPUTS[role], side, side)
+        try:
+            forward(module, inputs, design)
+        except RuntimeError as error:
+            shape = tuple(inputs.shape)
+            raise ValueError(f"the network {name_of(design)} fails on an input of {shape}: {error}") from None
+    if not any(parameter.requires_grad for parameter in module.parameters()):
+        raise ValueError(f"the network {name_of(design)} must have parameters to train, got none")
 
 
 def runs_in_bfloat16(module: nn.Module, device: torch.device) -> bool:

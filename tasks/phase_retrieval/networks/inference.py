@@ -16,6 +16,7 @@ class Restorer:
     """A network made ready for inference on a device."""
 
     def __init__(self, network: Network, device: torch.device) -> None:
+        self.role, self.device = network.role, device
         self._design = network.design
         self._module = build(network.design, network.role).eval().requires_grad_(False)
         self._module.load_state_dict(network.weights)

@@ -10,13 +10,13 @@ from pydantic import Field
 
 from harness import Condition, Context, InputError, Metric, Plugin, task
 from phase_retrieval.files.images import Fit
-from phase_retrieval.networks.design import Role
+from phase_retrieval.networks.design import Role, check_design
 from phase_retrieval.problem.allocator import keep_freed_memory
 from phase_retrieval.problem.interface import Diverged, Setup, WrongOutput
 from phase_retrieval.problem.sources import scored_files, training_files
 from phase_retrieval.training.lessons import dnn1_lesson, dnn2_lesson
 from phase_retrieval.training.params import Dnn2Training
-from phase_retrieval.training.trainer import Lesson, Trainer, check_design
+from phase_retrieval.training.trainer import Lesson, Trainer
 
 
 def _inherited(name: str) -> Any:

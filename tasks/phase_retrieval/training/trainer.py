@@ -1,22 +1,13 @@
 """Training inside a trial: what a network learns from, the stage that trains it, and its saved weights."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import torch
-
 from phase_retrieval.networks.design import (
-    INPUTS,
-    Design,
-    FastNetwork,
     Network,
     Role,
     Weights,
-    build,
-    forward,
-    name_of,
 )
 from phase_retrieval.networks.weights import file_name, save_weights
 from phase_retrieval.problem.interface import Diverged, Setup
@@ -79,20 +70,3 @@ class Trainer:
             raise Diverged
         save_weights(network.weights, self.ctx.artifact(f"weights/{file_name(network.role)}"))
         return network
-
-
-@torch.no_grad()
-def check_design(design: Design, role: Role, sides: Iterable[int]) -> None:
-    """Try a network on squares of these sides, before its pairs are made."""
-    module = build(design, role).eval()
-    if isinstance(module, FastNetwork):
-        return
-    for side in sides:
-        inputs = torch.ones(1, INPUTS[role], side, side)
-        try:
-            forward(module, inputs, design)
-        except RuntimeError as error:
-            shape = tuple(inputs.shape)
-            raise ValueError(f"the network {name_of(design)} fails on an input of {shape}: {error}") from None
-    if not any(parameter.requires_grad for parameter in module.parameters()):
-        raise ValueError(f"the network {name_of(design)} must have parameters to train, got none")

@@ -6,6 +6,7 @@ import torch
 from phase_retrieval.methods.best.threads import threads
 from phase_retrieval.methods.best.tournament import Tournament, reconstruct
 from phase_retrieval.methods.prdeep.descent import Regulariser, descend
+from phase_retrieval.networks.inference import Restorer
 from phase_retrieval.pipeline.final import finish
 from phase_retrieval.pipeline.initialisation import Schedule, initialise
 from phase_retrieval.pipeline.iterative import Loop, iterate
@@ -22,7 +23,8 @@ def briefly(method, truth, networks, device):
     start = initialise(y, support, Schedule(2, 2, 2), 0, device)
     if method == "prdeep":
         return descend(y, start, networks["denoiser"], Regulariser(iterations=1), device)
-    return finish(iterate(y, start, networks["dnn1"], Loop(2, 2), device).image, networks["dnn2"], device)
+    iterated = iterate(y, start, networks["dnn1"], Loop(2, 2), device)
+    return finish(iterated.image, Restorer(networks["dnn2"], device))
 
 
 def test_the_thread_count_leaves_no_trace(method, image, shipped):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import phase_retrieval
+from harness import Context
 from harness.task.loading import load_task
 from harness.task.preflight import Preflight
 
@@ -18,8 +19,20 @@ def test_methods_share_the_initialisation_and_still_report_its_time(trial, compu
     assert len({found["psnr"] for found in results}) == 6
     assert len({found["time_initialisation_s"] for found in results}) == 1
     for found in results:
-        stages = [value for name, value in found.metrics.items() if name.startswith("time_")]
-        assert found["time_per_image_s"] >= sum(stages) - found["time_per_image_s"] > 0
+        times = {name: value for name, value in found.metrics.items() if name.startswith("time_")}
+        assert times.pop("time_per_image_s") >= sum(times.values()) > 0
+
+
+def test_the_initialisations_are_asked_for_together_so_that_racing_trials_split_them(trial, monkeypatch):
+    asked, stages = [], Context.stages
+
+    def noted(ctx, function, inputs):
+        asked.append((function.__name__, len(inputs)))
+        return stages(ctx, function, inputs)
+
+    monkeypatch.setattr(Context, "stages", noted)
+    trial(method="dir", limit=3)
+    assert asked == [("initialise", 3), ("iterate", 3)]
 
 
 @pytest.mark.parametrize("method", ["dnn_hio", "dir"])

@@ -36,7 +36,8 @@ DOUGLAS_RACHFORD = Rule(2, 1, 0.5, 0.3)  # like HIO, it doesn't rest where the m
 def projection(resolution: Resolution, spectra: Tensor, softening: Tensor | float = TINY) -> Tensor:
     """P Z / Z."""
     real, imaginary = torch.view_as_real(spectra).unbind(-1)
-    return real.square().addcmul_(imaginary, imaginary).add_(softening).rsqrt_().mul_(resolution.magnitudes)
+    power = real.square().addcmul_(imaginary, imaginary)
+    return power.add_(softening).rsqrt_().mul_(resolution.magnitudes)
 
 
 def anneal(
@@ -56,10 +57,12 @@ def anneal(
     fitted = resolution.forward(images)
     spectra, total = fitted.clone(), torch.zeros_like(images)
     for done, (sigma, rule) in enumerate(schedule):
-        reflected = spectra * projection(resolution, spectra, softening).mul_(rule.gain).add_(1 - rule.gain)
+        factor = projection(resolution, spectra, softening)
+        reflected = spectra * factor.mul_(rule.gain).add_(1 - rule.gain)
         # As a change to x, since a coarse resolution's spectrum leaves out a little of it.
         noisy = resolution.adjoint(reflected - fitted).add_(images)
-        noisy.add_(torch.randn(images.shape, generator=generator).to(images), alpha=rule.jitter * sigma)
+        jitter = torch.randn(images.shape, generator=generator).to(images)
+        noisy.add_(jitter, alpha=rule.jitter * sigma)
         images = prior.turned(noisy, done, sigma)
         fitted = resolution.forward(images)
         spectra.lerp_(reflected.lerp_(fitted, 1 + rule.memory), rule.step)

@@ -27,7 +27,8 @@ def align(image: Tensor, reference: Tensor) -> Tensor:
     products = torch.fft.rfft2(reference.double(), padded) * torch.fft.rfft2(twins, padded).conj()
     likeness = torch.fft.irfft2(products, padded)
     twin, down, across = map(int, torch.unravel_index(likeness.argmax(), likeness.shape))
-    moved = torch.nn.functional.pad(twins[twin], (0, width, 0, height)).roll((down, across), (0, 1))
+    field = torch.nn.functional.pad(twins[twin], (0, width, 0, height))
+    moved = field.roll((down, across), (0, 1))
     return moved[:height, :width].to(image)
 
 
@@ -42,5 +43,6 @@ def survivors(resolution: Resolution, images: Tensor, count: int) -> Tensor:
     errors, order = misfits(resolution, images).sort()
     ranked = images[order]
     near = ranked[errors <= (1 + NEAR) * errors[0]]
-    merged = torch.stack([near[0], *(align(image, near[0]) for image in near[1:])]).mean(0, keepdim=True)
+    aligned = [align(image, near[0]) for image in near[1:]]
+    merged = torch.stack([near[0], *aligned]).mean(0, keepdim=True)
     return torch.cat([merged, ranked])[torch.arange(count) % (len(ranked) + 1)]
