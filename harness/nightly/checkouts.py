@@ -13,6 +13,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.nightly.suite import Benchmark, Suite
+from harness.task.moving import moved
 from harness.tracking.provenance import git, repository_of
 
 
@@ -39,20 +40,30 @@ class Checkout:
         references = [key.partition(" ")[2] for key in benchmark.plan.loaded.program.snapshot.plugins]
         return str(self._moved(Path(value)) or value) if value in references else value
 
+    def _link_untracked(self) -> None:
+        """A command runs in the copy, where it needs the data that git doesn't hold."""
+        if self.repository and self.copy:
+            for name in (git(self.repository, "ls-files", "--others", "--directory", "-z") or "").split("\0"):
+                if not (name.endswith(".py") or os.path.lexists(link := self.copy / name)):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(self.repository / name)
+
     def sample(self, benchmark: Benchmark, **request: Any) -> dict[str, Any]:
         """What `harness.nightly.sample` answers. Parameters and input files are today's in every version."""
         sweep, task = benchmark.plan.sweep, benchmark.plan.loaded.reference
+        if benchmark.plan.loaded.program.command:
+            self._link_untracked()
         # Editable installs and PYTHONPATH entries inside the repository are replaced by their copies.
         folders = [
-            moved
+            folder
             for entry in sys.path
-            if entry and (moved := self._moved(Path(entry).resolve())) and moved.is_dir()
+            if entry and (folder := self._moved(Path(entry).resolve())) and folder.is_dir()
         ]
         path = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get("PYTHONPATH")]))
         runs = request["repeats"] + 1 if "repeats" in request else len(sweep.seeds)
         with tempfile.NamedTemporaryFile("r") as answer:
             request |= {
-                "task": str(self._moved(Path(task)) or task),
+                "task": moved(task, lambda path: self._moved(path) or path),
                 "given": {
                     name: self._moved_plugin(value, benchmark) for name, value in benchmark.given.items()
                 },

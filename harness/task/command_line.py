@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -32,7 +33,7 @@ def split(command: str) -> list[str]:
             raise InputError(
                 f"no shell runs it, so {word} would be an argument. Put the line in a script, and sweep that"
             )
-    return words
+    return [re.sub(r"(^|=)~(?=/)", lambda found: f"{found[1]}{Path.home()}", word) for word in words]
 
 
 def names_in(words: Sequence[str]) -> list[str]:

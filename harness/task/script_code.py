@@ -1,6 +1,7 @@
 """A script's own code, and telling a script from a file with a task without running it."""
 
 import ast
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,17 +16,25 @@ def code_of(command: Command) -> dict[str, bytes]:
     """By path: the script, and the modules beside it that starting it imports. Others count as read files."""
     script, module = command.script, command.module
     root = script.parent if script and not module else command.folder
-    snapshot.activate(snapshot.Snapshot(names={MAIN: str(script)}, folders=[str(root)]))
-    forget_sources()
-    if module and any((root / f"{module.partition('.')[0]}{end}").exists() for end in (".py", "/")):
-        starts = [module, f"{module}.__main__"]
+    if module and command.names_a_file:
+        paths = _imported_by([module, f"{module}.__main__"], root, {})
     elif script and script.suffix == ".py":
-        starts = [MAIN]
+        paths = _imported_by([MAIN], root, {MAIN: str(script)})
     else:
         return {str(script): script.read_bytes()} if script else {}
-    paths = {path for name in starts for path in sources_of(name).loaded}
-    own = (path for path in sorted(paths) if path.endswith(".py") and Path(path).is_relative_to(root))
-    return {path: snapshot.text_of(path) for path in own}
+    beside = (path for path in sorted(paths) if path.endswith(".py") and Path(path).is_relative_to(root))
+    return {path: snapshot.text_of(path) for path in beside if not snapshot.is_library(path)}
+
+
+def _imported_by(modules: list[str], root: Path, names: dict[str, str]) -> set[str]:
+    """With `root` first on the path, as it will be for the script."""
+    snapshot.activate(snapshot.Snapshot(names=names))
+    forget_sources()
+    sys.path.insert(0, str(root))
+    try:
+        return {path for module in modules for path in sources_of(module).loaded}
+    finally:
+        sys.path.remove(str(root))
 
 
 def is_script(file: Path, module: str) -> bool:

@@ -28,6 +28,7 @@ class Entry:
     links: dict[str, str]
     reads: list[Read]
     folders: list[str]
+    written: dict[str, bytes]  # by relative paths
 
 
 @dataclass(frozen=True)

@@ -56,13 +56,14 @@ def execute(setting: Setting, job: Job, channel: Connection) -> Result:
             params = resolve(task, job.given)
             covered += plugin_files(params)
             result = logged.added_to(_run(task, params, job, surroundings, scope, logged))
-    except BaseException as error:
-        result = Result("failed", error=_described(error))
+    except BaseException as raised:
+        result = Result("failed", error=_described(raised))
     reporter.finish()
     if reporter.stopped and result.outcome != "failed":  # even if the task swallowed the exception
         result = replace(result, outcome="pruned")
+    error = result.error.replace(moving[-1], "")  # so that it names the user's files, alike in every trial
     with journal.paused():
-        return replace(result, threads=threads, reads=read_so_far(), folders=folders)
+        return replace(result, error=error, threads=threads, reads=read_so_far(), folders=folders)
 
 
 def _described(error: BaseException) -> str:

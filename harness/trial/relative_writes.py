@@ -4,14 +4,13 @@ import filecmp
 import json
 import os
 import shutil
-import stat
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from harness.trial.artifacts import unused
 from harness.trial.inside import watching
-from harness.trial.inside.mirror import FOLDER, PROJECT, Mirror
+from harness.trial.inside.mirror import FOLDER, PROJECT, Mirror, entries_below
 from harness.trial.messages import Job
 
 MOST_LINKS = 300  # for the folders above the parent, each of which costs a link for every entry
@@ -40,8 +39,9 @@ def _link_above(mirror: Mirror, project: Path) -> None:
     room = MOST_LINKS
     for folder in project.parents:
         with suppress(OSError):
-            if folder == project.parent or (count := len(os.listdir(folder))) <= room:  # noqa: PTH208
-                room -= 0 if folder == project.parent else count
+            count = 0 if folder == project.parent else len(list(folder.iterdir()))
+            if count <= room:
+                room -= count
                 mirror.link_entries(str(folder))
 
 
@@ -61,7 +61,7 @@ def collect(job: Job) -> None:
     mirror = Mirror(str(job.folder.resolve()))
     if not Path(mirror.root).is_dir():
         return
-    written = list(_written(mirror, mirror.root))
+    written = list(_written(mirror))
     if written and not job.files.is_symlink():
         project = os.fsdecode((job.folder / "project").read_bytes())
         links = {path: os.path.realpath(path) for path in written if Path(path).is_symlink()}
@@ -77,18 +77,18 @@ def collect(job: Job) -> None:
     (job.folder / "copies").unlink(missing_ok=True)
 
 
-def _written(mirror: Mirror, folder: str) -> Iterator[str]:
-    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-        Path(folder).chmod(stat.S_IRWXU)
-    for entry in list(os.scandir(folder)):
-        if entry.is_symlink():
-            if not mirror.is_link(entry.path):
-                yield entry.path
-        elif entry.is_dir():
-            if entry.name != "__pycache__":
-                yield from _written(mirror, entry.path)
-        elif not mirror.is_copy(entry.path):
+def _written(mirror: Mirror) -> Iterator[str]:
+    for entry in entries_below(mirror.root):
+        if not (mirror.is_link(entry.path) if entry.is_symlink() else mirror.is_copy(entry.path)):
             yield entry.path
+
+
+def own_files() -> set[str]:
+    """The plain files that this trial has written so far, by their paths from the current folder."""
+    if not (mirror := watching.Process.mirror):
+        return set()
+    plain = (entry.path for entry in entries_below(mirror.root) if entry.is_file(follow_symlinks=False))
+    return {os.path.relpath(path) for path in plain if not mirror.is_copy(path)}
 
 
 def _name(mirror: Mirror, path: str, project: str) -> Path:

@@ -15,6 +15,7 @@ from harness.trial.cache import Entry, StageCache
 from harness.trial.messages import Surroundings
 from harness.trial.meter import Meter
 from harness.trial.stage_inputs import Call
+from harness.trial.stage_writes import StageWrites, write_again
 
 # Makes a stage's context from its work folder and what it has read, and gives its meter and its points.
 Opener = Callable[[Path, Callable[[], list[Read]]], tuple[object, Meter, list[Point]]]
@@ -72,6 +73,7 @@ class Stages:
             )
 
         function, inputs = call.copied()
+        writes = StageWrites()
         with process.state_kept(), journal.paused(False):
             journal.note_named(inputs.values())
             process.seed_everything(call.seed)
@@ -81,9 +83,9 @@ class Stages:
             memory = {name: peak - meter.at_start.get(name, 0) for name, peak in meter.peaks().items()}
         files, links = _files_below(work / "files")
         pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        return Entry(
-            pickled, seconds, memory, points, files, links, read_so_far(), self._surroundings.folders
-        )
+        read = read_so_far() + writes.ties(pickled, journal.entries()[start:])
+        folders = self._surroundings.folders
+        return Entry(pickled, seconds, memory, points, files, links, read, folders, writes.files())
 
     def _note_reads(self, call: Call, entry: Entry) -> None:
         folders = self._surroundings.folders
@@ -99,6 +101,7 @@ class Stages:
             vacate(self._files, name).write_bytes(content)
         for name, target in entry.links.items():
             vacate(self._files, name).symlink_to(target)
+        write_again(entry.written)
 
 
 def _takes_context(function: Callable[..., Any]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from .mirror import Mirror, is_foreign
+from .mirror import Mirror, entries_below, is_foreign
 
 MOST_ENTRIES = 400
 MOST_BYTES = 16_000_000
@@ -19,7 +19,7 @@ def copy_what_is_small(mirror: Mirror, folder: str) -> None:
     for count, link in sizes:
         if (room := room - count - 1) >= 0:
             mirror.unfold(link)
-    files = [f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names]
+    files = [entry.path for entry in entries_below(folder)]
     linked = sorted(
         (os.path.getsize(file), file) for file in files if mirror.is_link(file) and os.path.isfile(file)
     )
@@ -29,7 +29,7 @@ def copy_what_is_small(mirror: Mirror, folder: str) -> None:
             if (room := room - size) >= 0 and count < MOST_ENTRIES:
                 mirror.copy(file)
             else:  # so that its use shows, as a copy's does
-                os.utime(file, ns=(0, os.stat(file).st_mtime_ns), follow_symlinks=False)
+                os.utime(file, ns=(0, 0), follow_symlinks=False)
 
 
 def _count(folder: str) -> int:

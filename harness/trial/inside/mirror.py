@@ -25,6 +25,17 @@ def version(path: str) -> list[int] | None:
     return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
 
 
+def entries_below(folder: str) -> Iterator[os.DirEntry[str]]:
+    """All but the folders and Python's bytecode. No link is followed, which would move its access time."""
+    for entry in list(os.scandir(folder)):
+        if not entry.is_dir(follow_symlinks=False):
+            yield entry
+        elif entry.name != "__pycache__":
+            if not os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):  # a copied input can be read-only
+                os.chmod(entry.path, stat.S_IRWXU)
+            yield from entries_below(entry.path)
+
+
 def is_foreign(folder: str) -> bool:
     """Whether it is hidden, an environment or the harness's output, none of which a trial works in."""
     marks = ("pyvenv.cfg", "conda-meta", "outbox")
@@ -130,12 +141,14 @@ class Mirror:
         return bool(logged and found and logged[0][:3] == found[:3])
 
     def was_used(self, path: str) -> bool:
-        """Of a copy, or of a link whose access time was cleared. Some file systems keep no such times."""
+        """Of a copy or a link, by its access time. Some file systems keep none."""
         try:
-            used = os.lstat(path).st_atime_ns > 0
+            status = os.lstat(path)
         except OSError:
             return False
-        return used and (self.is_copy(path) or self.is_link(path))
+        if stat.S_ISLNK(status.st_mode):
+            return status.st_atime_ns > status.st_mtime_ns and self.is_link(path)
+        return status.st_atime_ns > 0 and self.is_copy(path)
 
     def origin(self, path: str) -> tuple[str, list[int] | None]:
         """What a read of `path` depends on, with its version: the user's file, unless it is the trial's."""

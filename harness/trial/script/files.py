@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.task.command import is_python, which
 from harness.trial import journal
 from harness.trial.inside import hooks
-from harness.trial.inside.mirror import Mirror
+from harness.trial.inside.mirror import Mirror, entries_below
 
 
 def before(arguments: Sequence[str]) -> None:
@@ -23,12 +23,11 @@ def before(arguments: Sequence[str]) -> None:
 def after(mirror: Mirror, began_ns: int) -> Iterator[str]:
     """Log the files whose access time has moved, and yield a note on each that changed behind its link."""
     with journal.paused():
-        paths = [f"{parent}/{name}" for parent, _, names in os.walk(Path.cwd()) for name in names]
-        used = [path for path in paths if mirror.was_used(path)]
+        used = [entry.path for entry in entries_below(str(Path.cwd())) if mirror.was_used(entry.path)]
     for path in used:
         journal.note("read", path)
         with suppress(OSError):
-            if mirror.is_link(path) and Path(path).stat().st_mtime_ns > began_ns:
+            if mirror.is_link(path) and Path(path).is_file() and Path(path).stat().st_mtime_ns > began_ns:
                 yield (
                     f"{os.path.relpath(path)} has changed during a trial. It is too large to copy for each "
                     "one, so if the command writes it, trials overwrite each other: move it away first"

@@ -57,9 +57,9 @@ class Printed:
                     self._last[name], step = found[0], _STEP.search(line)
                     yield Reading(name, float(re.sub("[dD]", "e", found[0])), int(step[1]) if step else None)
 
-    @property
-    def end(self) -> str:
-        return "".join(f"  {line[-300:]}\n" for line in list(self._lines)[-SHOWN_LINES:])[-2400:]
+    def end(self, without: str) -> str:
+        lines = [line.replace(without, "")[-300:] for line in list(self._lines)[-SHOWN_LINES:]]
+        return "".join(f"  {line}\n" for line in lines)[-2400:]
 
     @property
     def names(self) -> list[str]:

@@ -68,7 +68,7 @@ def run_command(
     try:
         for chunk in child.output():
             readings.hear(chunk)
-        result = _ended(child.code, arguments, readings, job)
+        result = _ended(child.code, arguments, readings, job, mirror.root)
     except Stopped:
         child.stop()
         result = Result("pruned")
@@ -85,7 +85,7 @@ def run_command(
     return readings.logged.added_to(replace(result, device=device, hardware=surroundings.hardware))
 
 
-def _ended(code: int, arguments: list[str], readings: Readings, job: Job) -> Result:
+def _ended(code: int, arguments: list[str], readings: Readings, job: Job, root: str) -> Result:
     metrics = {"runtime_s": 0.0, "peak_memory_mb": 0.0} | readings.curves.finals  # the costs come later
     if code > 0:
         cause = f"The command failed with exit code {code}."
@@ -96,7 +96,7 @@ def _ended(code: int, arguments: list[str], readings: Readings, job: Job) -> Res
         return Result(outcome, metrics)
     else:
         cause = f"No result: {readings.lacking(next(n for n in job.objectives if n not in metrics))}"
-    output = f"Its output ends:\n{end}" if (end := readings.printed.end) else "It printed nothing.\n"
+    output = f"Its output ends:\n{end}" if (end := readings.printed.end(root)) else "It printed nothing.\n"
     return Result("failed", error=f"$ {shlex.join(arguments)[:600]}\n{output}{cause}\n")
 
 
