@@ -142,6 +142,17 @@ class Sheet:
             groups[row[0], self.block_of(row), self._column_of(row)].append(row[1])
         return groups if len(groups) > len(self._reported) else {c: c.entries for c in self._reported}
 
+    def _differing(self) -> list[str]:
+        """Within one method, or among all rows. Two methods' own parameters may just share a name."""
+        methods = defaultdict(list)
+        for _, entry in self._all:
+            methods[frozenset(entry.record.plugins)].append(entry.record.params)
+        rows = [values for alike in methods.values() for values in alike]
+        shared = [name for name in differing(rows) if all(name in values for values in rows)]
+        return list(
+            dict.fromkeys([*shared, *(name for alike in methods.values() for name in differing(alike))])
+        )
+
     def omissions(self) -> list[str]:
         """What the table doesn't show."""
         notes = []
@@ -151,7 +162,7 @@ class Sheet:
             over = ", ".join(name for name in self._results.choices if name in hidden) or "its versions"
             goal = self._all[0][0].objective
             notes.append(f"Where several configurations fit a cell, it has the best by {goal} over {over}.")
-        differ = differing(entry.record.params for _, entry in self._all)
+        differ = self._differing()
         if unseen := [name for name in differ if name not in {*hidden, *self._down, *self._across}]:
             notes.append(f"The configurations also differ in {', '.join(unseen)}.")
         if both := [

@@ -1,5 +1,6 @@
 """`harness results`"""
 
+import gc
 from typing import Annotated, Literal
 
 import typer
@@ -45,6 +46,7 @@ def results(
     from harness.results.stored import sweep_name
     from harness.tracking.tracker import deliver_leftovers
 
+    gc.disable()  # all that is read stays in use, and collecting would take a quarter of the time
     options = {"rows": rows, "columns": columns, "metrics": metrics, "statistics": statistics}
     chosen = {key: value for key, value in options.items() if value}
     if versus and (chosen or paper):

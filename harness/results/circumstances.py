@@ -44,7 +44,7 @@ def describe(contests: Sequence[Contest], varying: Sequence[str], declared: Sequ
         contest.title = ", ".join(filter(None, [words, *others, phase and f"the phase that {phase}"]))
 
 
-def remarks(sweeps: Sequence[StoredSweep], contests: Sequence[Contest]) -> list[str]:
+def remarks(sweeps: Sequence[StoredSweep], contests: Sequence[Contest], by: Sequence[str]) -> list[str]:
     notes = []
     for sweep in sweeps:
         which = "This sweep" if len(sweeps) == 1 else f"The sweep {sweep.name}"
@@ -55,7 +55,7 @@ def remarks(sweeps: Sequence[StoredSweep], contests: Sequence[Contest]) -> list[
         notes += earlier_code(sweep)
     first, *others = sweeps
     for other in others:
-        notes += _differences(first, other)
+        notes += _differences(first, other, by)
     if len(sweeps) == 1 and any("code" in contest.circumstances for contest in contests):
         notes.append("These results are from several versions of the task's code, which don't compete.")
     if len({entry.setup for contest in contests for entry in contest.entries}) > 1:
@@ -65,7 +65,7 @@ def remarks(sweeps: Sequence[StoredSweep], contests: Sequence[Contest]) -> list[
     return notes
 
 
-def _differences(one: StoredSweep, other: StoredSweep) -> Iterator[str]:
+def _differences(one: StoredSweep, other: StoredSweep, by: Sequence[str]) -> Iterator[str]:
     pair = f"The sweeps {one.name} and {other.name}"
     ours, theirs = _latest(one), _latest(other)
     if not (ours and theirs):
@@ -76,7 +76,7 @@ def _differences(one: StoredSweep, other: StoredSweep) -> Iterator[str]:
     elif ours.problem != theirs.problem:
         yield f"{pair} differ in the code of their problem, so they don't compete. Run the older one again."
     else:
-        yield from _other_conditions(one, other)
+        yield from _other_conditions(one, other, by)
         if one.record.objectives != other.record.objectives:
             yield f"{pair} differ in their objectives. Both are ranked by {', '.join(one.record.objectives)}."
 
@@ -86,18 +86,23 @@ def _latest(sweep: StoredSweep) -> Entry | None:
     return Entry(sweep, record, [record]) if record else None
 
 
-def _other_conditions(one: StoredSweep, other: StoredSweep) -> Iterator[str]:
+def _other_conditions(one: StoredSweep, other: StoredSweep, by: Sequence[str]) -> Iterator[str]:
     """Those of which the two sweeps share no value, and those that only one of them pools."""
-    for name in dict.fromkeys([*one.record.conditions, *other.record.conditions]):
+    for name in dict.fromkeys([*one.record.conditions, *other.record.conditions, *by]):
         ours, theirs = _values(one, name), _values(other, name)
         if ours.keys().isdisjoint(theirs):
             shown = [_listed(values.values(), name) for values in (ours, theirs)]
             values = "the content of its files" if shown[0] == shown[1] else " against ".join(shown)
             pair = f"The sweeps {one.name} and {other.name}"
             yield f"{pair} differ in the condition {name} ({values}), so they don't compete."
-    if pools := sorted(set(one.record.pool) ^ set(other.record.pool)):
+    if pools := sorted((_reported_pool(one) ^ _reported_pool(other)) - set(by)):
         names = ",".join(pools)
         yield f"Of {one.name} and {other.name}, only one pools {names}. --by {names} undoes that."
+
+
+def _reported_pool(sweep: StoredSweep) -> set[str]:
+    """The phase that reports is never pooled."""
+    return set() if any(record.phase for record in sweep.configurations) else set(sweep.record.pool)
 
 
 def _values(sweep: StoredSweep, name: str) -> dict[object, dict[str, object]]:

@@ -99,7 +99,8 @@ def contests_of(entries: Iterable[Entry], conditions: Sequence[str]) -> list[Con
         if problem not in objectives:
             objectives[problem] = entry.sweep.record.objectives
             timed[problem] = any(is_cost(name, entry.sweep.metrics) for name in objectives[problem])
-        condition = entry.record.posed([name for name in conditions if name not in entry.pooled])
+        names = [name for name in conditions if name not in entry.pooled]
+        condition = entry.record.posed(names) if names else ""
         posed[problem, (condition, entry.pool), entry.setup if timed[problem] else ""].append(entry)
     contests = []
     for (posing, _, setup), alike in posed.items():

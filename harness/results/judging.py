@@ -5,10 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.results.entries import Entry
-from harness.results.scores import UNKNOWN, Evidence, difference
+from harness.results.scores import Evidence, difference
 from harness.results.verdicts import Verdict, chances_of, rule_out
-
-UNTESTED = Evidence(math.nan, 0, UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,15 @@ def judge(entries: Sequence[Entry], leaders: Sequence[Entry], metrics: Mapping[s
     contenders = len(leaders) + len(rivals)
     if not (leaders and rivals):
         return Judgement(verdicts, contenders)
-    gaps = _gaps(rivals, leaders, metrics)
+    # The rivals' files are opened only if the best has cases to pair them with.
+    with_cases = {name: bool(leaders[0].scores(name, with_cases=True).cases) for name in metrics}
+    verdicts.update(dict.fromkeys(rivals))
+    rivals = [rival for rival in rivals if rival.record.seeds > 1 or any(with_cases.values())]
+    gaps: dict[str, list[Evidence]] = {name: [] for name in metrics}
+    for rival in rivals:
+        leader = _clearest(leaders, rival, metrics)
+        for name, cases in with_cases.items():
+            gaps[name].append(difference(rival.scores(name, cases), leader.scores(name, cases)))
     by_metric = []
     for name, best in metrics.items():
         losses = gaps[name] if best == "min" else [replace(gap, mean=-gap.mean) for gap in gaps[name]]
@@ -42,21 +48,6 @@ def judge(entries: Sequence[Entry], leaders: Sequence[Entry], metrics: Mapping[s
     verdicts.update(zip(rivals, found, strict=True))
     first = dict(zip(rivals, gaps[next(iter(metrics))], strict=True))
     return Judgement(verdicts, contenders - found.count("worse"), first)
-
-
-def _gaps(
-    rivals: Sequence[Entry], leaders: Sequence[Entry], metrics: Mapping[str, str]
-) -> dict[str, list[Evidence]]:
-    # The rivals' files are opened only if the best has cases to pair them with.
-    with_cases = {name: bool(leaders[0].scores(name, with_cases=True).cases) for name in metrics}
-    gaps: dict[str, list[Evidence]] = {name: [] for name in metrics}
-    for rival in rivals:
-        comparable = rival.record.seeds > 1 or any(with_cases.values())
-        leader = _clearest(leaders, rival, metrics) if comparable else None
-        for name, cases in with_cases.items():
-            gap = leader and difference(rival.scores(name, cases), leader.scores(name, cases))
-            gaps[name].append(gap or UNTESTED)
-    return gaps
 
 
 def _clearest(leaders: Sequence[Entry], rival: Entry, metrics: Mapping[str, str]) -> Entry:

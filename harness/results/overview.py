@@ -57,7 +57,7 @@ class Results:
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to read any of it rightly."""
-        return remarks(self.sweeps, self.contests)
+        return remarks(self.sweeps, self.contests, self.by)
 
     def warn(self) -> None:
         """Print the notes to standard error."""

@@ -57,14 +57,16 @@ def telling_apart(groups: Sequence[Sequence[Values]], names: Iterable[str]) -> l
 def labels(rows: Sequence[Values], name: str) -> list[str]:
     """A parameter's value in each row, as short as they can be while different ones stay different."""
     values = [row.get(name, "") for row in rows]
-    exact = [text(value) for value in values]
     brief = [short_label(value) for value in values]
-    return brief if len(set(brief)) == len(set(exact)) else exact
+    different = len(set(map(order, values)))
+    return brief if len(set(brief)) == different else [text(value) for value in values]
 
 
 def short_label(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
+    if type(value) is int:
+        return str(value)
     if isinstance(value, list):
         return f"[{', '.join(map(short_label, value))}]"
     return PurePath(value).name if isinstance(value, str) and value.startswith("/") else text(value)
