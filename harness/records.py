@@ -173,7 +173,7 @@ class NightRecord:
     commit: str
     dirty: bool
     hardware: str
-    cases: dict[str, dict[str, Any]]  # each configuration's Measurement
+    cases: dict[str, dict[str, Any]]  # each configuration's Readings
     verdict: Verdict = "inconclusive"
     accepted: bool = False
     against: str = ""  # what it was compared with

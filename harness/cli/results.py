@@ -44,6 +44,7 @@ def results(
     from harness.results import pairs
     from harness.results.overview import Results
     from harness.results.stored import sweep_name
+    from harness.tracking.store import open_store
     from harness.tracking.tracker import deliver_leftovers
 
     gc.disable()  # all that is read stays in use, and collecting would take a quarter of the time
@@ -53,6 +54,7 @@ def results(
         raise InputError("--versus has a table of its own, so it takes no layout")
     for name in map(sweep_name, names):
         deliver_leftovers(out, tracking_uri, name)
+    open_store(out, tracking_uri).follow_move()  # which writes only if the output folder has been moved
     found = Results.read(names, out, tracking_uri, every, by or ())
     found.warn()
     print(written(pairs.versus(found, *versus), form) if versus else render(found, form, chosen, paper))
