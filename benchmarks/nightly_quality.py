@@ -14,6 +14,7 @@ import numpy as np
 
 from harness import Metric
 from harness.nightly import measuring
+from harness.nightly.comparing import compare
 from harness.nightly.findings import overall
 
 NOISES: dict[str, Callable[[np.random.Generator, int], float]] = {  # each with a mean variance of 1
@@ -56,7 +57,7 @@ def nights(
         old, new = measuring.run_seeds(then, suite), measuring.run_seeds(now, suite)
         if learnt:
             measuring.learn_scatter(suite, then, old)
-        verdicts[overall(measuring.compare(suite, old, new, [(now, new)], timed=False))] += 1
+        verdicts[overall(compare(suite, old, new, [(now, new)], timed=False))] += 1
         trials += now.trials
     return verdicts, trials / count
 

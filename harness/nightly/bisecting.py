@@ -10,6 +10,7 @@ from dataclasses import replace
 from harness.errors import InputError
 from harness.nightly import measuring
 from harness.nightly.checkouts import Checkout, checkout_of, commit_of, repository
+from harness.nightly.comparing import compare
 from harness.nightly.findings import Finding, overall
 from harness.nightly.suite import Benchmark, Suite
 from harness.tracking.provenance import git
@@ -30,7 +31,7 @@ def bisect(suite: Suite, good: str, bad: str) -> tuple[int, str]:
         def judge(benchmarks: Sequence[Benchmark], timed: bool) -> list[Finding]:
             old = {key: replace(side, samples=[]) for key, side in reference.items()}  # its reruns are shared
             new = measuring.run_seeds(moving, benchmarks)
-            return measuring.compare(benchmarks, old, new, [(moving, new), (sound, old)], timed=timed)
+            return compare(benchmarks, old, new, [(moving, new), (sound, old)], timed=timed)
 
         found = judge(suite.benchmarks, timed=True)
         symptoms = [finding for finding in found if finding.verdict == overall(found)]

@@ -69,7 +69,7 @@ class Checkout:
                 },
                 "seeds": sweep.seeds,
                 "objectives": benchmark.plan.objectives,
-                "threads": max(1, int(sweep.resources.cpu)),
+                "threads": sweep.resources.threads,
                 "gpu": bool(sweep.resources.gpu),
                 "answer": answer.name,
             }

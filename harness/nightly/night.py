@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from harness.errors import InputError
 from harness.nightly import machine, measuring, summaries
 from harness.nightly.checkouts import Checkout, checkout_of, repository
+from harness.nightly.comparing import compare
 from harness.nightly.costs import LOOKS
 from harness.nightly.findings import EXIT_CODES, Finding, Readings, overall
 from harness.nightly.history import read_history, store_night
@@ -113,11 +114,11 @@ def _judge(
     findings: list[Finding] = []
     if other:
         old = measuring.run_seeds(other, suite.benchmarks)
-        findings = measuring.compare(suite.benchmarks, old, new, [*sides, (other, old)])
+        findings = compare(suite.benchmarks, old, new, [*sides, (other, old)])
         night.against = f"Run in turn with another version: commits {other.commit[:10]}..{now}."
     elif baseline:
         old = {key: Readings(**fields) for key, fields in baseline.cases.items()}
-        findings = measuring.compare(suite.benchmarks, old, new, sides, baseline.hardware == night.hardware)
+        findings = compare(suite.benchmarks, old, new, sides, baseline.hardware == night.hardware)
         commits = "" if night.commit == "none" else f": commits {baseline.commit[:10]}..{now}"
         day = time.strftime("%Y-%m-%d", time.localtime(baseline.started_ms / 1000))
         night.against = f"Compared with the baseline of {day}{commits}."
