@@ -1,73 +1,21 @@
-"""A light MLflow server on loopback, and the links to each sweep's prepared views."""
+"""A light MLflow server on loopback, whose views follow the sweeps while it runs."""
 
 import os
 import socket
 import sys
+import threading
+import time
 import warnings
-from collections.abc import Callable, Sequence
-from itertools import groupby
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from dashboards.run_tags import APPLIED, has_several_rankings, tag_runs
-from dashboards.views import MOST_RANKINGS, is_prepared, views
 from harness.errors import InputError
-from harness.results.nested import opened
-from harness.results.overview import Results, checked_conditions, split_names
-from harness.results.stored import StoredSweep, sweep_name
-from harness.tracking.reading import reaching, sweep_names
+from harness.tracking.reading import reaching
 from harness.tracking.schema import update_for_mlflow
-from harness.tracking.store import describe, open_store
-from harness.tracking.tracker import deliver_leftovers
 
-
-def prepare_views(names: Sequence[str], by: Sequence[str], out: Path, uri: str | None, server: str) -> str:
-    """Save each sweep's views into its experiment, and return their links."""
-    with reaching(out, uri):
-        store = open_store(out, uri)
-        store.follow_move()
-        names = list(map(sweep_name, names)) or sweep_names(store)
-        if not names:
-            raise InputError(f"{describe(out, uri)} holds no sweep; run one, or point --out at its folder")
-        for name in names:
-            deliver_leftovers(out, uri, name)
-        conditions = split_names(by)
-        sweeps = opened([StoredSweep.read(name, out, uri) for name in names], conditions)
-        conditions = checked_conditions(conditions, sweeps)
-        lines = []
-        for sweep in sweeps:
-            results = Results([sweep], [name for name in conditions if name in sweep.parameters])
-            results.warn()
-            lines += [sweep.name, *_save_views(results, server)]
-    return "\n".join(lines)
-
-
-def _save_views(results: Results, server: str) -> list[str]:
-    [sweep] = results.sweeps
-    store = sweep.store
-    if not sweep.experiment:
-        raise InputError(f"nothing of {sweep.name!r} has reached MLflow yet")
-    [experiment] = store.experiments(sweep.name)
-    tag_runs(results, experiment.id, experiment.tags.get(APPLIED))
-    store.tag_experiment(experiment.id, "mlflow.experimentKind", "custom_model_development")
-    prepared = views(results)
-    tags = dict(view.tag() for view in prepared)
-    for key in experiment.tags.keys() - tags.keys():
-        if is_prepared(key):  # it may rank across what is now a condition
-            store.tag_experiment(experiment.id, key, None)
-    for key, value in tags.items():
-        store.tag_experiment(experiment.id, key, value)
-    lines = []
-    for title, alike in groupby(prepared, key=lambda view: view.title):
-        lines += [f"  {title if title.isprintable() else ascii(title)}"] if title else []
-        indent = "    " if title else "  "
-        lines += [f"{indent}{view.purpose:<24} {view.link(server, experiment.id)}" for view in alike]
-    if (more := len(results.contests) - MOST_RANKINGS) > 0:
-        lines.append(f"  {more} more conditions have no view; `harness results` ranks them all")
-    if has_several_rankings(results) and not sweep.record.complete:
-        lines.append("  Runs that start later join the rankings when you run `harness ui` again")
-    return lines
+PAUSE_S = 2  # between two looks at the database
 
 
 def listen(port: int) -> socket.socket:
@@ -80,14 +28,34 @@ def listen(port: int) -> socket.socket:
         ) from None
 
 
-def serve(database: Path, own: bool, listener: socket.socket, ready: Callable[[], object]) -> None:
+def keep_up(database: Path, refresh: Callable[[], object]) -> None:
+    """Call `refresh` from now on whenever the database has changed, using at most a fifth of a core."""
+
+    def watch() -> None:
+        seen, pause = 0, float(PAUSE_S)
+        while True:
+            time.sleep(pause)
+            began = time.thread_time()
+            with suppress(InputError, OSError):  # a sweep was renamed or deleted, or the database is busy
+                if (changed := database.stat().st_mtime_ns) != seen:
+                    refresh()
+                    seen = changed
+            pause = max(PAUSE_S, 4 * (time.thread_time() - began))
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def serve(
+    database: Path, own: bool, listener: socket.socket, token: str, ready: Callable[[], object]
+) -> None:
     """In this process, so that nothing outlives the command. `mlflow server` would start sixteen.
 
     Only the output folder's `own` database is migrated, since another may be in use by an older MLflow.
     """
     import uvicorn
     from mlflow.server import constants
-    from starlette.responses import PlainTextResponse
+
+    from dashboards.access import Guard
 
     store = f"sqlite:///{quote(str(database))}"
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = store
@@ -101,15 +69,7 @@ def serve(database: Path, own: bool, listener: socket.socket, ready: Callable[[]
         update_for_mlflow(database, own)
         initialize_backend_stores(store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
 
-    async def without_assistant(scope: Any, receive: Any, send: Any) -> None:
-        """MLflow's assistant can run commands here, and send what it reads to a model provider."""
-        if "/mlflow/assistant" in scope.get("path", ""):
-            await PlainTextResponse("The assistant is off in `harness ui`.", 404)(scope, receive, send)
-        else:
-            await app(scope, receive, send)
-
     ready()
     print("Ctrl-C stops the UI.", file=sys.stderr)
-    uvicorn.Server(uvicorn.Config(without_assistant, log_level="error", timeout_graceful_shutdown=1)).run(
-        [listener]
-    )
+    guarded = Guard(app, token, listener.getsockname()[1])
+    uvicorn.Server(uvicorn.Config(guarded, log_level="error", timeout_graceful_shutdown=1)).run([listener])

@@ -36,7 +36,7 @@ def run(
 
     document = None
     if isinstance(sweep, Mapping):
-        task = sweep.get("task")
+        task = sweep.get("task", "command")
         stem = task.function.__name__ if isinstance(task, Task) else Path(str(task)).name.rpartition(":")[2]
         document = {"name": stem, **sweep}
     arguments = [f"--out={out}"]

@@ -1,6 +1,7 @@
 """The leaders against each other, and one sweep against another."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 from dashboards.data import ContestData
@@ -11,7 +12,7 @@ from harness.results.entries import Entry
 from harness.results.overview import Results
 from harness.results.pairs import Pair, gap_text
 from harness.results.summary import score
-from harness.results.values import levels_of
+from harness.results.values import differing, labels, levels_of
 from harness.results.verdicts import LEVEL, threshold
 
 MOST_COMPARED = 6
@@ -31,7 +32,7 @@ def each_pair(data: ContestData) -> Table | None:
         else:
             real = pair.verdict(threshold(len(contest.entries))) in ("worse", "better")
         cells[lower, higher] = TableCell(gap_text(pair.gap, data.scale()), bold=real)
-    names = [f"{contest.ranks[entry]}. {data.names[entry]}" for entry in top[1:]]
+    names = list(map(data.numbered, top[1:]))
     columns = [(f"minus {contest.ranks[e]}.", [cells.get((row, e), "") for row in top[1:]]) for e in top[:-1]]
     note = f"Differences in {data.heading()}, each with its own 95% interval. Bold ones hold among all pairs."
     return Table.of([("", names), *columns], [note])
@@ -42,11 +43,12 @@ def between(ours: Results, theirs: Results) -> Table:
     goal = ours.metrics.objectives[0]
     if goal not in theirs.metrics.names:
         raise InputError(f"{theirs.name!r} has no metric {goal!r} to compare")
-    both = Results([*ours.sweeps, *theirs.sweeps], ours.by)
+    differences = Results([*ours.sweeps, *theirs.sweeps], ours.by)
+    theirs = _judged_like(ours, theirs)
     names = list(dict.fromkeys([*ours.choices, *theirs.choices]))
     found = [
         (title, other, pair)
-        for contest, other in _matching(ours, theirs, both)
+        for contest, other in _matching(ours, theirs, differences)
         for title, pair in _pairs(ours, theirs, contest, other, names)
     ]
     rows = []
@@ -57,10 +59,34 @@ def between(ours: Results, theirs: Results) -> Table:
         levels = [score(ours, pair.contest, pair.one), score(theirs, other, pair.other, goal)]
         rows.append([title, *levels, gap, pair.verdict(LEVEL / 2 / chances)])
     titles = [ours.metrics.heading(goal), ours.name, theirs.name, "difference [95% interval]", "this sweep"]
-    notes = [note for note in both.notes if note not in ours.notes]
+    notes = [
+        note.replace(", so they don't compete", "") for note in differences.notes if note not in ours.notes
+    ]
+    notes += _fixed_differences(ours, theirs)
     if not rows:
         notes.append("They have no finished results under one condition, so nothing is compared.")
-    return Table.of([(title, [row[place] for row in rows]) for place, title in enumerate(titles)], notes)
+    return replace(Table.from_rows(titles, rows), notes=notes)
+
+
+def _judged_like(ours: Results, theirs: Results) -> Results:
+    """With our objectives and our scales, so that their winner is the one that ours has to beat."""
+    own = ours.sweeps[0].record
+    sweeps = []
+    for sweep in theirs.sweeps:
+        record = replace(sweep.record, objectives=own.objectives, metrics=sweep.record.metrics | own.metrics)
+        sweeps.append(replace(sweep, record=record))
+    return Results(sweeps, theirs.by)
+
+
+def _fixed_differences(ours: Results, theirs: Results) -> list[str]:
+    """The parameters that each sweep holds fixed, at different values."""
+    if not (ours.entries and theirs.entries):
+        return []
+    varied = {*ours.choices, *ours.conditions, *theirs.choices, *theirs.conditions}
+    one, other = ({n: v for e in side.entries for n, v in e.record.params.items()} for side in (ours, theirs))
+    names = [name for name in differing([one, other]) if name not in varied]
+    listed = ", ".join(f"{name} ({' against '.join(labels([one, other], name))})" for name in names)
+    return [f"Their fixed parameters differ: {listed}."] if names else []
 
 
 def _matching(ours: Results, theirs: Results, both: Results) -> Iterator[tuple[Contest, Contest]]:

@@ -6,6 +6,7 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
@@ -28,6 +29,13 @@ from harness.results.values import ABSENT, Level, differing, level_of, levels_of
 
 MOST_LEVELS = 12  # more, and a parameter is treated as continuous
 MOST_CHARTS = 6
+UNFINISHED = {
+    "pruned": ("|", "#777"),
+    "diverged": ("x", "#D55E00"),
+    "failed": ("X", "#000"),
+    "interrupted": (".", "#777"),
+    "running": (".", "#56B4E9"),
+}
 
 
 def _best_by(entries: Sequence[Entry], names: Sequence[str]) -> dict[tuple[Level, ...], Entry]:
@@ -74,11 +82,26 @@ def _effect(data: ContestData, name: str, entries: list[Entry]) -> Chart:
             look |= {"linestyle": "", "markersize": 4, "alpha": 0.7, "rasterized": True}
         axes.plot(list(map(place, drawn)), list(map(data.mean, drawn)), **look)
     log_if_wide(axes, "y", (value for line in axes.lines for value in np.ravel(line.get_ydata())))
+    lost = [entry for entry in _having(data.contest.entries, name) if not entry.finished]
+    _mark_unfinished(axes, [(entry.record.outcome, place(entry)) for entry in lost])
     legend(figure, axes)
     caption = f"{data.objective} against {name}."
+    if lost:
+        caption += f" The marks above it are the {len(lost)} configurations that didn't finish."
     if few_levels and (hidden := _left_out(data, entries, name, split)):
         caption += f" Each point is the best over {hidden}."
     return Chart(f"against-{name}", caption, figure)
+
+
+def _mark_unfinished(axes: Axes, lost: Sequence[tuple[str, float]]) -> None:
+    """A strip above the axes for each outcome, since they have a value of the parameter but no score."""
+    outcomes = [outcome for outcome in UNFINISHED if any(found == outcome for found, _ in lost)]
+    for strip, outcome in enumerate(outcomes):
+        xs = [x for found, x in lost if found == outcome]
+        marker, colour = UNFINISHED[outcome]
+        heights, label = [1.03 + 0.05 * strip] * len(xs), f"{len(xs)} {outcome}"
+        look: dict[str, Any] = {"color": colour, "clip_on": False, "scaley": False, "rasterized": True}
+        axes.plot(xs, heights, marker, transform=axes.get_xaxis_transform(), label=label, **look)
 
 
 def _coarsest_other(data: ContestData, name: str, entries: list[Entry]) -> str | None:
@@ -96,10 +119,15 @@ def heat_maps(data: ContestData) -> Iterator[Chart]:
 
 
 def _vary_together(data: ContestData, one: str, other: str) -> bool:
-    """They don't if one belongs to a single value of the other, as a method's own parameter does."""
+    """They don't if one belongs to a single value of the other, as a method's own parameter does.
+
+    And a map that is mostly empty shows nothing.
+    """
     entries = _having(data.contest.entries, one, other)
     both_differ = {one, other} <= set(differing(entry.record.params for entry in entries))
-    return both_differ and any(entry.finished for entry in entries)
+    filled = len(_best_by([entry for entry in entries if entry.finished], [one, other]))
+    cells = len(_best_by(entries, [one])) * len(_best_by(entries, [other]))
+    return both_differ and filled >= max(3, cells / 3)
 
 
 def _heat_map(data: ContestData, down: str, across: str) -> Chart:
@@ -114,7 +142,7 @@ def _heat_map(data: ContestData, down: str, across: str) -> Chart:
     bar = figure.colorbar(image, label=short(data.heading()))
     bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
-    size = 9 if len(columns) < 7 else 6
+    size = 10 if len(columns) < 7 else 7
     for (y, x), value in np.ndenumerate(values):
         if entry := cells[y][x]:
             dark = not np.isnan(value) and (scale(value) > 0.5) == data.lower_is_better

@@ -25,8 +25,8 @@ DASHES = ["-", "--", "-.", ":", "-", "--", "-."]
 mpl.rcParams.update(
     {
         "text.parse_math": False,  # a label with dollar signs is still text
-        "font.size": 10,
-        "legend.fontsize": 8.5,
+        "font.size": 11,
+        "legend.fontsize": 10,
         "legend.frameon": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -45,7 +45,7 @@ class Chart:
 
     def data_uri(self) -> str:
         written = io.BytesIO()
-        self.figure.savefig(written, format="png", dpi=150)
+        self.figure.savefig(written, format="png", dpi=130)
         return png_uri(written.getvalue())
 
     def export(self, folder: Path) -> None:
@@ -75,7 +75,7 @@ def legend(figure: Figure, axes: Axes) -> None:
     """Below the axes, where it hides no data."""
     handles, labels = axes.get_legend_handles_labels()
     if labels:
-        columns = max(1, min(4, 70 // (8 + max(map(len, labels)))))
+        columns = max(1, min(4, 62 // (8 + max(map(len, labels)))))
         figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 

@@ -25,7 +25,8 @@ from harness.results.overview import Results
 from harness.results.ranking import pareto_front
 from harness.results.values import level_of, levels_of, varying
 
-MOST_LEADERS = 12
+MOST_LEADERS = 10
+MOST_LABELS = 12
 
 
 def leaders(data: ContestData) -> Iterator[Chart]:
@@ -33,8 +34,7 @@ def leaders(data: ContestData) -> Iterator[Chart]:
     top = [entry for entry in top if math.isfinite(data.mean(entry))]
     if not top:
         return
-    figure, axes = new_axes(data.heading(), "", 1.1 + 0.27 * len(top))
-    figure.set_figwidth(11.2)
+    figure, axes = new_axes(data.heading(), "", 0.9 + 0.4 * len(top))
     seeds = [[v * scale for v in entry.scores(data.objective, False).by_seed.values()] for entry in top]
     drawn = [*map(data.mean, top), *(value for values in seeds for value in values)]
     logarithmic = log_if_wide(axes, "x", drawn)
@@ -48,8 +48,11 @@ def leaders(data: ContestData) -> Iterator[Chart]:
         axes.plot(data.mean(entry), place, "o", color=colour)
     if logarithmic:
         axes.set_xlim(left=floor)
-    axes.set_yticks(range(len(top)), [short(data.names[entry]) for entry in top])
-    axes.set_ylim(len(top) - 0.5, -0.5)
+    for place, entry in enumerate(top):  # above each row, where a narrow screen has room for it
+        name = short(data.numbered(entry), 64)
+        axes.text(0.01, place - 0.2, name, transform=axes.get_yaxis_transform(), size=10, in_layout=False)
+    axes.set_yticks([])
+    axes.set_ylim(len(top) - 0.6, -0.7)
     caption = "The leaders: mean (dot), 95% interval (bar) and each seed (tick)."
     if any(data.contest.verdict(entry) == "worse" for entry in top):
         caption += " Grey ones are ruled out, by paired tests, which can tell apart bars that overlap."
@@ -57,24 +60,36 @@ def leaders(data: ContestData) -> Iterator[Chart]:
 
 
 def fronts(data: ContestData) -> Iterator[Chart]:
-    """For the first two objectives or, in a search with one, for that and the run time."""
+    """For the first two objectives or, with one, for that and the time."""
     goals, finished = dict(islice(data.contest.objectives.items(), 2)), data.contest.finished
-    if len(goals) == 1 and any(entry.record.cell for entry in finished):
-        goals["runtime_s"] = "min"
+    if len(goals) == 1:
+        goals.setdefault(data.time_metric, "min")
         finished = [entry for entry in finished if entry.setup == finished[0].setup]
-    if len(goals) < 2 or not finished:
+    finished = [entry for entry in finished if all(math.isfinite(data.mean(entry, name)) for name in goals)]
+    if len(goals) < 2 or len(finished) < 2:
         return
     y, x = goals
-    figure, axes = new_axes(data.heading(x), data.heading(y))
-    points = {entry.record.key: (data.mean(entry, x), data.mean(entry, y)) for entry in finished}
-    front = sorted(points[key] for key in pareto_front((entry.record for entry in finished), goals))
+    figure, axes = new_axes(data.heading(x), data.heading(y), 4)
+    points = {entry: (data.mean(entry, x), data.mean(entry, y)) for entry in finished}
+    keys = pareto_front((entry.record for entry in finished), goals)
+    front = sorted((entry for entry in finished if entry.record.key in keys), key=points.__getitem__)
     xs, ys = zip(*points.values(), strict=True)
-    axes.plot(xs, ys, "o", color="#aaa", markersize=4, label="configurations", rasterized=True)
-    axes.plot(*zip(*front, strict=True), "o-", color=COLOURS[1], label="Pareto front")
+    axes.plot(xs, ys, "o", color="#999", markersize=4, label="configurations", rasterized=True)
+    axes.plot(
+        *zip(*map(points.__getitem__, front), strict=True), "o-", color=COLOURS[1], label="Pareto front"
+    )
     log_if_wide(axes, "x", xs)
     log_if_wide(axes, "y", ys)
+    axes.margins(0.1)
+    labelled = finished if len(finished) <= MOST_LABELS else front[:: 1 + (len(front) - 1) // MOST_LABELS]
+    for entry in labelled:
+        rank = str(data.contest.ranks[entry])
+        axes.annotate(rank, points[entry], (4, 4), textcoords="offset points", size=10)
     legend(figure, axes)
-    yield Chart("pareto", f"The Pareto front of {y} and {x}.", figure)
+    key = "; ".join(map(data.numbered, sorted(labelled, key=data.contest.ranks.__getitem__)))
+    absent = len(data.contest.entries) - len(finished)
+    caption = f"{y} against {x}, by rank: {key}." + f" {absent} more have no point here." * bool(absent)
+    yield Chart("pareto", caption, figure)
 
 
 def across_conditions(results: Results) -> Iterator[Chart]:

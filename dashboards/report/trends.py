@@ -1,22 +1,21 @@
 """A suite's history: each metric over the nights, with its baseline and its change points."""
 
-import math
 import time
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from statistics import fmean, median
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from dashboards.nights import CHANGED, Trend, commits, trends
+from dashboards.report.origins import link_to
 from dashboards.report.plotting import COLOURS, Chart, legend, new_axes, short
 from harness.nightly import summaries
 from harness.nightly.costs import SMALLEST
 from harness.nightly.history import History
 from harness.nightly.quality import RELATIVE_TOLERANCE
 from harness.records import NightRecord
-from harness.task.definition import Metric, declaration
+from harness.results.cells import Table, TableCell
 
 MOST_CHARTS = 60
 
@@ -42,86 +41,90 @@ def change_points(values: Sequence[float], smallest: float) -> list[int]:
     return split(0, len(series))
 
 
-def _value(night: NightRecord, key: str, name: str, metric: Metric, hardware: str) -> float:
-    case = night.cases.get(key, {})
-    if metric.measures == "quality":
-        runs = case.get("seeds", {}).values()
-        values = [
-            run["metrics"].get(name, math.nan) if run["outcome"] == "finished" else math.nan for run in runs
-        ]
-        return fmean(values) if values else math.nan
-    for finding in night.findings:  # as judged, at the baseline's machine speed
-        if (finding["case"], finding["metric"]) == (case.get("label"), name) and not night.accepted:
-            return float(finding["after"]) if night.hardware == hardware else math.nan
-    values = [sample["costs"].get(name, math.nan) for sample in case.get("samples", [])]
-    return median(values) if values and night.hardware == hardware else math.nan
+def _smallest(trend: Trend) -> float:
+    """The change that is too small to matter."""
+    known = [value for value in trend.values if np.isfinite(value)]
+    level = abs(float(np.median(known or [0])))
+    relative = RELATIVE_TOLERANCE if trend.metric.measures == "quality" else SMALLEST
+    return max(trend.metric.tolerance or 0, level * relative)
 
 
-def _day(night: NightRecord, form: str = "%Y-%m-%d %H:%M") -> str:
-    return time.strftime(form, time.localtime(night.started_ms / 1000))
+def changes(trend: Trend, nights: Sequence[NightRecord]) -> list[int]:
+    """The nights that first found a change, and those on which a changed metric took a further step."""
+    known = [place for place, value in enumerate(trend.values) if np.isfinite(value)]
+    steps = [known[point] for point in change_points([trend.values[p] for p in known], _smallest(trend))]
+    return sorted({*trend.onsets(nights), *(place for place in steps if trend.verdict(place) in CHANGED)})
 
 
-def _series(nights: Sequence[NightRecord]) -> Iterator[tuple[str, str, str, Metric]]:
-    for key, case in nights[-1].cases.items():
-        declared = {name: Metric(**fields) for name, fields in case["metrics"].items()}
-        for name in dict.fromkeys(name for run in case["seeds"].values() for name in run["metrics"]):
-            if metric := declaration(name, declared):
-                yield key, case["label"], name, metric
+def _range(trend: Trend, nights: Sequence[NightRecord], place: int) -> str:
+    return commits(nights, place, trend.last_sound(nights, place))
 
 
-def _trend(nights: Sequence[NightRecord], key: str, label: str, name: str, metric: Metric) -> Chart:
-    values = np.array([_value(night, key, name, metric, nights[-1].hardware) for night in nights])
-    places = np.arange(1, len(nights) + 1)
-    figure, axes = new_axes("night", f"{name} ({metric.unit})" if metric.unit else name, 2.9)
-    axes.set_title(short(label), fontsize=10, loc="left")
+def _chart(trend: Trend, nights: Sequence[NightRecord]) -> Chart:
+    values, numbers = np.array(trend.values), np.arange(1, len(nights) + 1)
+    unit = f" ({trend.metric.unit})" if trend.metric.unit else ""
+    figure, axes = new_axes("night", trend.name + unit, 3.1)
+    axes.set_title(short(trend.label), fontsize=10, loc="left")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.plot(places, values, "o-", color=COLOURS[0], markersize=3.5, label="measured")
+    axes.plot(numbers, values, "o-", color=COLOURS[0], markersize=3.5, label="measured")
     accepted = np.maximum.accumulate([place if night.accepted else -1 for place, night in enumerate(nights)])
     baseline = np.where(accepted >= 0, values[accepted], np.nan)
-    axes.step(places, baseline, "--", where="post", color="#555", label="baseline")
-    failing = [
-        any((f["case"], f["metric"], f["verdict"]) == (label, name, "regressed") for f in n.findings)
-        for n in nights
-    ]
+    axes.step(numbers, baseline, "--", where="post", color="#555", label="baseline")
+    failing = [trend.verdict(place) == "regressed" for place in range(len(nights))]
     if any(failing):
-        axes.plot(places[failing], values[failing], "X", color=COLOURS[1], markersize=8, label="regressed")
-    known, steps = np.isfinite(values), []
-    if known.any():
-        level = abs(float(np.median(values[known])))
-        smallest = max(
-            metric.tolerance or 0, level * (RELATIVE_TOLERANCE if metric.measures == "quality" else SMALLEST)
-        )
-        steps = [int(places[known][point]) for point in change_points(values[known].tolist(), smallest)]
-        low, high = axes.get_ylim()  # noise within the tolerance shouldn't fill the chart
-        room = max(0, 2 * smallest - (high - low) / 2)
-        axes.set_ylim(low - room, high + room)
-    for number, step in enumerate(steps):
-        axes.axvline(step - 0.5, color=COLOURS[3], linestyle=":", label=None if number else "change point")
+        axes.plot(numbers[failing], values[failing], "X", color=COLOURS[1], markersize=8, label="regressed")
+    low, high = axes.get_ylim()  # noise within the tolerance shouldn't fill the chart
+    room = max(0, 2 * _smallest(trend) - (high - low) / 2)
+    axes.set_ylim(low - room, high + room)
+    broken = [p for p, night in enumerate(nights) if night.verdict == "broken" and np.isnan(values[p])]
+    for count, place in enumerate(broken):
+        axes.axvspan(place + 0.5, place + 1.5, color="#ddd", label=None if count else "broken")
+    steps = changes(trend, nights)
+    for count, place in enumerate(steps):
+        axes.axvline(place + 0.5, color=COLOURS[3], linestyle=":", label=None if count else "change")
     legend(figure, axes)
-    changes = "; ".join(f"night {step} ({nights[step - 1].commit[:8]})" for step in steps[-5:])
-    return Chart(
-        f"trend-{label}-{name}", f"{name} of {label}." + f" Changed at {changes}." * bool(steps), figure
-    )
+    caption = f"{trend.name} of {trend.label}."
+    if steps:
+        listed = "; ".join(f"night {place + 1} ({_range(trend, nights, place)})" for place in steps[-5:])
+        caption += f" Changed at {listed}."
+    return Chart(f"trend-{trend.label}-{trend.name}", caption, figure)
 
 
-def nights_context(suite: str, history: History, server: str) -> dict[str, Any]:
+def _changes_table(series: Sequence[Trend], nights: Sequence[NightRecord]) -> Table:
+    """The latest first, each as its own night found it."""
+    found = [(place, trend) for trend in series for place in changes(trend, nights)]
+    rows = []
+    for place, trend in sorted(found, key=lambda change: -change[0]):
+        findings = filter(None, [trend.findings[place]])
+        rows += [
+            [str(place + 1), _range(trend, nights, place), *row] for row in summaries.rows(list(findings))
+        ]
+    return Table.from_rows(["night", "commits", *summaries.HEADINGS], rows)
+
+
+def _nights_table(history: History) -> Table:
+    nights, rows = list(history.nights.values()), []
+    for place, (run_id, night) in enumerate(history.nights.items()):
+        row: list[TableCell | str] = [
+            TableCell(str(place + 1), link=link_to(history.experiment, run_id)),
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(night.started_ms / 1000)),
+            night.verdict + ", accepted as the baseline" * night.accepted,
+            commits(nights, place),
+            night.hardware,
+        ]
+        rows.append(row)
+    return Table.from_rows(["night", "started", "verdict", "commits", "hardware"], rows[::-1])
+
+
+def nights_context(suite: str, history: History) -> dict[str, Any]:
     nights = list(history.nights.values())
-    findings = summaries.findings_of(nights[-1])
-    notable = {(finding.case, finding.metric) for finding in findings if finding.verdict != "pass"}
-    series = sorted(_series(nights), key=lambda entry: entry[1:3] not in notable)
+    series = trends(nights)
     return {
         "headline": summaries.headline(suite, nights[-1]),
         "failing": nights[-1].verdict not in ("pass", "improved"),
-        "findings": [summaries.HEADINGS, *summaries.rows(findings)],
-        "charts": {"trends": [_trend(nights, *entry) for entry in islice(series, MOST_CHARTS)]},
+        "findings": Table.from_rows(summaries.HEADINGS, summaries.rows(summaries.findings_of(nights[-1]))),
+        "changes": _changes_table(series, nights),
+        "charts": {"trends": [_chart(trend, nights) for trend in series[:MOST_CHARTS]]},
         "omitted": max(0, len(series) - MOST_CHARTS),
-        "nights": [
-            {
-                "number": number,
-                "day": _day(night),
-                "record": night,
-                "link": f"{server}/#/experiments/{history.experiment}/runs/{run}",
-            }
-            for number, (run, night) in enumerate(history.nights.items(), 1)
-        ][::-1],
+        "nights": _nights_table(history),
     }

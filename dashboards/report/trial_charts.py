@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ import numpy as np
 from PIL import Image
 
 from dashboards.data import ContestData
+from dashboards.report.case_browser import Allowance
 from dashboards.report.plotting import COLOURS, DASHES, Chart, legend, log_if_wide, new_axes, png_uri, short
 from harness.results.cases import read_values
 from harness.results.entries import Entry
 from harness.results.stored import StoredTrial
 
 MOST_CURVES = 8
-MOST_SEEDS = 20
 MOST_PICTURES = 6
 
 
@@ -28,10 +27,12 @@ def curves(data: ContestData) -> Iterator[Chart]:
         figure, axes = new_axes("step", data.heading(name), 4.2)
         drawn: list[float] = []
         for style, entry in enumerate(leaders):
-            if at_step := _curve(data, entry, name):
-                steps, values = list(at_step), np.array(list(at_step.values())) * data.scale(name)
+            if at_step := data.curve(entry, name):
+                steps, values = list(at_step), np.array(list(at_step.values()))
                 look: dict[str, Any] = {"color": COLOURS[style], "rasterized": len(steps) > 5000}
-                axes.plot(steps, values.mean(1), DASHES[style], label=" " + short(data.names[entry]), **look)
+                axes.plot(
+                    steps, values.mean(1), DASHES[style], label=" " + short(data.numbered(entry)), **look
+                )
                 axes.fill_between(steps, values.min(1), values.max(1), alpha=0.18, linewidth=0, **look)
                 finite = values[np.isfinite(values)]
                 drawn += [finite.min(), finite.max()] if finite.size else []
@@ -39,18 +40,6 @@ def curves(data: ContestData) -> Iterator[Chart]:
             log_if_wide(axes, "y", drawn)
             legend(figure, axes)
             yield Chart(f"curve-{name}", f"{name} of the leaders: mean over seeds, and their range.", figure)
-
-
-def _curve(data: ContestData, entry: Entry, name: str) -> dict[int, list[float]]:
-    """The seeds' values, at the steps where all have one: a mean of the survivors would jump."""
-    having = [trial for trial in data.trials(entry) if trial.run_id and name in trial.record.curves]
-    last_steps = {trial.run_id: trial.record.curves[name] for trial in having[:MOST_SEEDS]}
-    at_step = defaultdict(list)
-    for run_id, points in entry.sweep.store.curves(list(last_steps), name).items():
-        for step, value in dict(points).items():
-            if step <= last_steps[run_id]:  # after that comes the returned value
-                at_step[step].append(value)
-    return {step: values for step, values in sorted(at_step.items()) if len(values) == len(last_steps)}
 
 
 def histograms(data: ContestData) -> Iterator[Chart]:
@@ -64,7 +53,7 @@ def histograms(data: ContestData) -> Iterator[Chart]:
     figure, axes = new_axes(data.heading(), "cases × seeds", 4.2)
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     for style, (entry, values) in enumerate(scores.items()):
-        counts, label = np.histogram(values, edges)[0], " " + short(data.names[entry])
+        counts, label = np.histogram(values, edges)[0], " " + short(data.numbered(entry))
         axes.stairs(counts, edges, color=COLOURS[style], alpha=0.12, fill=True)
         axes.stairs(counts, edges, color=COLOURS[style], linestyle=DASHES[style], linewidth=1.6, label=label)
     legend(figure, axes)
@@ -87,19 +76,20 @@ class Exhibit:
     pictures: dict[str, str]
 
 
-def gallery(data: ContestData) -> list[Exhibit]:
-    """The best, the median and the worst of the finished trials."""
+def gallery(data: ContestData, allowance: Allowance) -> Iterator[Exhibit]:
+    """The best, the median and the worst of the finished trials, while there is room."""
     goal = data.objective
     runs = [(entry, trial) for entry, trial in data.all_trials if _has_pictures(trial, goal)]
     runs.sort(key=lambda run: run[1].record.metrics[goal], reverse=not data.lower_is_better)
     places = {len(runs) // 2: "Median", len(runs) - 1: "Worst", 0: "Best"} if runs else {}
-    exhibits = []
     for place, title in sorted(places.items()):
         entry, trial = runs[place]
         label = f"{data.names[entry]} seed={trial.record.seed}"
         score = trial.record.metrics[goal] * data.scale()
-        exhibits.append(Exhibit(title, label, score, _pictures(entry, trial)))
-    return exhibits
+        if allowance.bytes > 0:
+            pictures = _pictures(entry, trial)
+            allowance.bytes -= sum(map(len, pictures.values()))
+            yield Exhibit(title, label, score, pictures)
 
 
 def _has_pictures(trial: StoredTrial, goal: str) -> bool:
@@ -124,6 +114,6 @@ def _thumbnail(picture: Image.Image) -> str:
         picture.thumbnail((side, side))
         written = io.BytesIO()
         picture.save(written, "PNG")
-        if written.tell() < 200_000:
+        if written.tell() < 150_000:
             return png_uri(written.getvalue())
         side = int(max(picture.size) * 0.7)

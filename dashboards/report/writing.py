@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from dashboards.report.page import sweep_context, templates
+from dashboards.address import ui_address
+from dashboards.report.page import render_page, sweep_context
 from dashboards.report.trends import nights_context
 from harness.nightly.history import read_history
 from harness.nightly.suite import experiment_name
@@ -15,7 +16,7 @@ from harness.records import now_ms
 from harness.results.overview import Results
 from harness.task.identity import digest
 from harness.tracking.reading import Unreachable, reaching, sweep_names
-from harness.tracking.store import Run, Store, Unusable, describe, location, open_store, sqlite_file
+from harness.tracking.store import Run, Store, Unusable, open_store
 
 ATTACHED = "harness.report"
 
@@ -37,14 +38,13 @@ def write_report(
         store = open_store(out, uri)
         history, is_sweep = read_history(store, name), name in sweep_names(store)
     if history.nights and len(names) == 1:
-        server = "http://127.0.0.1:5000" if sqlite_file(out, uri) else describe(out, uri)
-        nights = nights_context(name, history, server)
+        nights = nights_context(name, history)
     if is_sweep or not nights:
         results = Results.read(names, out, uri, every, by)
         results.warn()
         other = Results.read([compare], out, uri, by=by) if compare else None
-        sweep = sweep_context(results, other, location(out, uri))
-    page = templates.get_template("page.html").render(title=" and ".join(names), sweep=sweep, nights=nights)
+        sweep = sweep_context(results, other)
+    page = render_page(" and ".join(names), ui_address(out, uri), sweep, nights)
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(page, encoding="utf-8", errors="backslashreplace")
     if figures:

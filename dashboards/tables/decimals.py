@@ -34,6 +34,8 @@ def _forms(shown: Sequence[Statistic]) -> tuple[str, str]:
     decimals = max(0, _decimals(median(sizes), DIGITS), _decimals(min(sizes), DIGITS - 1))
     if decimals > MOST_DECIMALS or max(sizes) >= LARGEST:
         return f".{DIGITS - 1}e", ".1e"
+    if span := max(sizes) - min(sizes):  # or scores such as 0.99991 and 0.99996 would look the same
+        decimals = max(decimals, min(MOST_DECIMALS, _decimals(span, 2)))
     numbers = [number for statistic in shown for number in (statistic.value, statistic.spread or 0)]
     while decimals and all(f"{number:.{decimals}f}".endswith("0") for number in numbers):
         decimals -= 1

@@ -128,7 +128,7 @@ class Sheet:
         placed = [*self._layout.rows, *self._across]
         found: dict[str, Any] = {}
         for figures in self._layout.published.rows:
-            named = [*placed, *(name for name in figures if name in known)]
+            named = [name for name in [*placed, *figures] if name in known]
             if all(order(figures.get(name)) == order(known.get(name)) for name in named):
                 found |= figures
         return found.get(f"{metric}.{kind}", found.get(metric) if kind == "mean" else None)

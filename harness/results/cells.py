@@ -27,6 +27,7 @@ class TableCell:
     published: float | None = None
     bold: bool = False
     marked: bool = False  # better than all of its rivals, beyond chance
+    link: str = ""  # to a run, from the address of the MLflow UI on
 
 
 class Heading(NamedTuple):
@@ -51,6 +52,10 @@ class Table:
         headings = [name if isinstance(name, Heading) else Heading(name) for name, _ in columns]
         cells = [[c if isinstance(c, TableCell) else TableCell(c) for c in column] for _, column in columns]
         return cls(headings, list(map(list, zip(*cells, strict=True))), list(notes))
+
+    @classmethod
+    def from_rows(cls, titles: Sequence[str], rows: Sequence[Sequence[TableCell | str]]) -> "Table":
+        return cls.of([(title, [row[place] for row in rows]) for place, title in enumerate(titles)])
 
     @property
     def columns(self) -> list[list[TableCell]]:

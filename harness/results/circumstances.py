@@ -74,7 +74,7 @@ def _differences(one: StoredSweep, other: StoredSweep, by: Sequence[str]) -> Ite
         tasks = f"{ours.problem[0]} against {theirs.problem[0]}"
         yield f"{pair} differ in their task ({tasks}), so they don't compete."
     elif ours.problem != theirs.problem:
-        yield f"{pair} differ in the code of their problem, so they don't compete. Run the older one again."
+        yield f"{pair} differ in the code of their problem, so they don't compete."
     else:
         yield from _other_conditions(one, other, by)
         if one.record.objectives != other.record.objectives:

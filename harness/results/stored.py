@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +40,8 @@ class StoredSweep:
             raise InputError(_why_absent(name, out, uri))
         records = list(known.configurations.values())
         wanted = [record for record in records if every or record.plan == known.sweep.plan]
-        return cls(known.sweep, wanted, out, uri, every, len(records) - len(wanted))
+        record = replace(known.sweep, name=name)  # its experiment may have been renamed
+        return cls(record, wanted, out, uri, every, len(records) - len(wanted))
 
     @property
     def name(self) -> str:
@@ -81,10 +82,13 @@ class StoredSweep:
             found[trial.configuration][trial.seed] = StoredTrial(trial, run_ids.get(trial.attempt, ""))
         return found
 
+    @cached_property
     def configuration_runs(self) -> dict[str, str]:
         """The id of each one's run, by its key."""
-        [experiment] = self.store.experiments(self.name)
-        return reading.Stored.read(self.store, experiment, trials=False).configurations.ids
+        with reading.reaching(self.out, self.uri):
+            for experiment in self.store.experiments(self.name):
+                return reading.Stored.read(self.store, experiment, trials=False).configurations.ids
+        return {}
 
     def trials_of(self, configuration: ConfigurationRecord) -> list[StoredTrial]:
         """Of the seeds that its statistics are over, in their order."""

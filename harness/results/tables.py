@@ -16,6 +16,9 @@ def to_json(value: Any) -> str:
 
 
 def number(value: float) -> str:
+    """Four digits or, of a score close to 1, three of what it differs by."""
+    if 1e-10 < (gap := abs(abs(value) - 1)) < 1e-3:
+        return f"{value:.{2 - math.floor(math.log10(gap))}f}".rstrip("0")
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
 
 
@@ -39,7 +42,7 @@ def with_interval(mean: float, interval: tuple[float, float] | None, signed: boo
         return sign + number(mean)
     low, high = interval
     side, size = min(mean - low, high - mean), max(abs(low), abs(high))
-    if not (side > size * 1e-6 and 1e-3 < size < 1e7):
+    if not (side > size * 1e-10 and 1e-3 < size < 1e7):
         return f"{sign}{number(mean)} [{number(low)}, {number(high)}]"
     digits = 3 if signed else 4  # of the largest
     decimals = max(0, 1 - math.floor(math.log10(side)), digits - 1 - math.floor(math.log10(size)))

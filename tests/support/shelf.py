@@ -21,13 +21,14 @@ from harness.tracking.outbox import Outbox
 from harness.tracking.reading import outbox_folder
 from harness.tracking.tracker import deliver_leftovers
 
-METRICS = {"psnr": Metric("max", "dB"), "loss": Metric("min"), **MEASURED}
+METRICS = {"psnr": Metric("max", "dB"), "loss": Metric("min"), "tiny": Metric("min", scale=1e6), **MEASURED}
 STEPS = 4
 
 
 def row(params, psnr=None, **fields):
     """`psnr` has a value for each seed, or for each a list with one for each case.
 
+    The value "failed" or "pruned" is that outcome.
     Other metrics go by their names, and the rest are fields of the configuration's record.
     """
     metrics = {name: fields.pop(name) for name in METRICS if name in fields}
@@ -48,6 +49,18 @@ def quality(db, network, lr):
 def noise_levels():
     grid = itertools.product([0, 10], ["unet", "wide"], [0.1, 1])
     return [row(dict(zip(["db", "network", "lr"], v, strict=True)), around(quality(*v))) for v in grid]
+
+
+def large_search(seeds=3):
+    """At each of two noise levels, 110 rates. The highest diverge, and others fail or are pruned."""
+    rng, rows = np.random.default_rng(0), []
+    for db, step in itertools.product([0, 10], range(110)):
+        psnr = (20 + db - abs(step - 40 - db) / 5 + rng.normal(0, 0.3, 5))[:seeds].tolist()
+        times = {"tiny": [1e-7 * (step + 1)] * seeds, "runtime_s": [1 + step / 10] * seeds}
+        if step % 20 == 7 or step < 4 or step > 105:
+            psnr = ["failed" if step % 20 == 7 else "pruned" if step < 4 else math.nan] * seeds
+        rows.append(row({"db": db, "lr": float(f"{10 ** (step / 22 - 5):.4g}")}, psnr, **times))
+    return rows
 
 
 class Shelf:
@@ -82,8 +95,16 @@ class Shelf:
         for seed, values in zip(seeds, zip(*metrics.values(), strict=True), strict=False):
             trial = TrialRecord(key, seed, f"attempt{next(self._attempts)}", 1, 2)
             trial.resources, _, trial.hardware = sweep.setup.partition(" on ")
-            self._fill(trial, outbox.files(trial.attempt), dict(zip(metrics, values, strict=True)), pictures)
-            trials.append(replace(trial, outcome=outcome_of(trial.metrics, sweep.objectives)))
+            if values[0] == "failed":
+                error = f'Traceback:\n  File "t.py", line 3, in t\nValueError: no luck with {label}\n'
+                trial = replace(trial, outcome="failed", error=error)
+            elif values[0] == "pruned":
+                trial = replace(trial, outcome="pruned", rungs=[(5, 0.0)], stopped=True)
+            else:
+                returned = dict(zip(metrics, values, strict=True))
+                self._fill(trial, outbox.files(trial.attempt), returned, pictures)
+                trial.outcome = outcome_of(trial.metrics, sweep.objectives)
+            trials.append(trial)
         record = concluded(record, trials, len(seeds))  # one with fewer values was raced out
         for trial in trials:
             steps = [(name, step) for name, last in trial.curves.items() for step in range(last + 1)]
@@ -98,15 +119,12 @@ class Shelf:
             with (folder / "per_image.csv").open("w", newline="") as file:
                 lines = ([f"{case}.png", *v] for case, v in enumerate(zip(*by_case.values(), strict=True)))
                 csv.writer(file).writerows([["image", *by_case], *lines])
-        if pictures:
-            folder.mkdir(parents=True, exist_ok=True)
-            Image.new("L", (4, 4), int(math.fmod(trial.metrics["psnr"] * 8, 256))).save(
-                folder / "picture.png"
-            )
-            trial.pictures, trial.curves = (
-                ["picture"],
-                dict.fromkeys(trial.metrics.keys() & {"psnr"}, STEPS - 1),
-            )
+        if pictures and math.isfinite(psnr := trial.metrics["psnr"]):
+            trial.pictures, trial.curves = ["picture"], {"psnr": STEPS - 1}
+            own = [folder / "cases" / f"{case}.png" for case in range(len(by_case.get("psnr", [])))]
+            for place in [folder, *own]:
+                place.mkdir(parents=True, exist_ok=True)
+                Image.new("L", (256, 256), round(psnr * 4) % 256).save(place / "picture.png")
 
     def read(self, *names, by=(), every=False):
         return Results.read(names, self.out, self.lab.uri, every, by)
