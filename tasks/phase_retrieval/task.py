@@ -15,7 +15,7 @@ from phase_retrieval.problem.answers import SCORES, as_numbers
 from phase_retrieval.problem.cases import Case, draw_seed, measured_case, simulated_case
 from phase_retrieval.problem.interface import Diverged, Setup, WrongOutput
 from phase_retrieval.problem.scorecard import Scorecard, scores_of
-from phase_retrieval.problem.solving import Solved, solve
+from phase_retrieval.problem.solving import Solved, context_of, solve
 from phase_retrieval.problem.sources import (
     Split,
     image_sources,
@@ -148,6 +148,11 @@ def _score(results: Iterator[Solved], params: PhaseRetrieval, ctx: Context) -> d
         card.rows[solved.case.source] = scores_of(solved)
         if count <= pictures.PICTURED:
             pictured.append(solved)
+        # One seed is enough to browse the rest, and hundreds of cases would take megabytes for each.
+        if count <= pictures.PICTURED or ctx.seed == 0:
+            own = context_of(solved.case, ctx)
+            if not own.artifact("reconstruction.png").exists():  # the method may have saved its own
+                _save_picture(solved, own)
         if params.measurement:
             _save_reconstruction(solved, params.measurement, ctx)
         ctx.report(count, **card.qualities())
@@ -157,9 +162,12 @@ def _score(results: Iterator[Solved], params: PhaseRetrieval, ctx: Context) -> d
     for name, sheet in pictures.sheets(pictured).items():
         ctx.image(name, sheet)
     if params.measurement and params.measurement.is_file() and not params.truths:
-        image = pictured[0].solution.image  # alone, so at its own size
-        ctx.image("reconstruction", pictures.whitened(image, image).numpy(), range=(0, 255))
+        _save_picture(pictured[0], ctx)  # alone, so at its own size
     return card.metrics()
+
+
+def _save_picture(solved: Solved, ctx: Context) -> None:
+    ctx.image("reconstruction", pictures.displayed(solved.solution.image, solved), range=(0, 255))
 
 
 def _save_reconstruction(solved: Solved, measurement: Path, ctx: Context) -> None:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from harness import InputError
 from harness.task.definition import conditions_of
+from phase_retrieval.files.images import load_truth
 from phase_retrieval.task import PhaseRetrieval
 
 
@@ -22,6 +23,16 @@ def test_groups_table_and_pictures(trial, folder):
     assert found["psnr/a _1__"] == float(rows["a [1]/z.png"]["psnr"])
     for name in ("truth", "reconstruction", "error", "stages"):
         assert np.asarray(Image.open(found.files / f"{name}.png"))[20:276, :256].std() > 5
+
+
+def test_a_cases_picture_is_the_image_that_was_scored(trial, folder):
+    images = folder(*(f"{index}.png" for index in range(9)))
+    found = trial(images=images)
+    for name, row in found.table.items():
+        shown = np.asarray(Image.open(found.files / "cases" / name / "reconstruction.png"), float)
+        error = shown - load_truth(images / name, 32, "crop").numpy()
+        assert np.sqrt(np.mean(error**2)) == pytest.approx(float(row["rmse"]), abs=0.1)
+    assert len(list(trial(images=images, seed=1).files.glob("cases/*/*.png"))) == 8
 
 
 def test_an_images_result_depends_on_its_pixels_and_the_seed_alone(trial, folder, picture, tmp_path):

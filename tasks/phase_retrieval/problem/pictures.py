@@ -36,22 +36,23 @@ def sheets(cases: Sequence[Solved]) -> dict[str, NDArray[np.uint8]]:
     return {name: _sheet(_wrapped(row)) for name, row in tiles.items()} | {"stages": _sheet(strips)}
 
 
-def whitened(image: Tensor, result: Tensor) -> Tensor:
-    """Without a truth there is no scale, so the result's brightest pixel is white."""
-    return image * PEAK / result.max()
+def displayed(image: Tensor, solved: Solved) -> Tensor:
+    """One of a case's steps in 0–255, turned as it is scored. Without a truth, the result's peak is white."""
+    case = solved.case
+    if case.truth is None:
+        return image * PEAK / solved.solution.image.max()
+    return orient(image * case.grey, case.truth)
 
 
 def _strip(solved: Solved) -> list[Tile]:
     """The truth if there is one, and then each step."""
-    case, solution = solved.case, solved.solution
-    if case.truth is None:
-        return [Tile(title, whitened(image, solution.image)) for title, image in solution.steps.items()]
-    strip = [Tile(case.source.name, case.truth)]
-    for title, step in solution.steps.items():
-        image = step * case.grey
-        caption = "{0}: {psnr:.2f} dB, SSIM {ssim:.2f}".format(title, **score(image, case.truth))
-        strip.append(Tile(caption, orient(image, case.truth)))
-    return strip
+    truth = solved.case.truth
+    steps = [Tile(title, displayed(image, solved)) for title, image in solved.solution.steps.items()]
+    if truth is None:
+        return steps
+    caption = "{0}: {psnr:.2f} dB, SSIM {ssim:.2f}"
+    scored = [Tile(caption.format(title, **score(image, truth)), image) for title, image in steps]
+    return [Tile(solved.case.source.name, truth), *scored]
 
 
 def _error(truth: Tile, result: Tile) -> Tile:

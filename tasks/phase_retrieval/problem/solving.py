@@ -30,13 +30,18 @@ def solve(cases: Iterator[Case], method: "Plugin", setup: Setup, ctx: "Context")
     return (_alone(case, method, ctx) for case in cases)
 
 
+def context_of(case: Case, ctx: "Context") -> "Context":
+    """Its curves and files go under cases/NAME/."""
+    return ctx.within("cases").within(case.source.name)
+
+
 def _posed(case: Case) -> Problem:
     """A copy, so that a method that changes y doesn't change what it is scored against."""
     return replace(case.problem, y=case.problem.y.clone())
 
 
 def _alone(case: Case, method: "Plugin", ctx: "Context") -> Solved:
-    problem, own = _posed(case), ctx.within("cases").within(case.source.name)
+    problem, own = _posed(case), context_of(case, ctx)
     began = ctx.clock()
     answer = method(problem, ctx=own)
     seconds = ctx.clock() - began
