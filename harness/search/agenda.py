@@ -10,10 +10,10 @@ from typing import NamedTuple
 from harness.records import ConfigurationRecord, SweepRecord
 from harness.search.asha import Rungs
 from harness.search.contender import Contender
-from harness.search.contest import Contest, MoreSeeds
 from harness.search.ledger import Ledger
 from harness.search.proposals import Proposal, Search
 from harness.search.reuse import Stock
+from harness.search.rivalry import MoreSeeds, Rivalry
 from harness.search.winners import Groups
 from harness.sweep.grid import GridPoint
 from harness.sweep.plan import Plan
@@ -43,42 +43,42 @@ class Agenda:
         self._contenders: dict[str, Contender] = {}  # by the key of each of their configurations
         self._running: set[Contender] = set()
         self._rungs: dict[object, Rungs] = {}  # by who competes on them
-        self._contests: dict[Contest, bool] = {}  # those that aren't over, and whether each has had news
-        self._entered: dict[Contender, list[Contest]] = defaultdict(list)
+        self._rivalries: dict[Rivalry, bool] = {}  # those that aren't over, and whether each has had news
+        self._entered: dict[Contender, list[Rivalry]] = defaultdict(list)
         self._groups = Groups(plan) if plan.sweep.then else None
         self._deadline: float | None = None
         self.results: list[ConfigurationRecord] = []  # of the contenders, as they come to rest
         self.reused = 0
         self.notes: dict[str, None] = {}
-        races: dict[object, Contest] = defaultdict(lambda: Contest(plan.sweep))
+        races: dict[object, Rivalry] = defaultdict(lambda: Rivalry(plan.sweep))
         for pool in plan.pools:
             if pool[0].searched:
                 self._begin_search(pool)
                 continue
             records = [plan.configuration(point.given) for point in pool]
             condition = records[0].posed(plan.conditions)
-            contest = races[pool[0].group if plan.sweep.then else condition] if plan.sweep.races else None
-            self._enter(Proposal({}, records), pool[0].group, condition, contest)
-        self._settle(list(self._contests))
+            rivalry = races[pool[0].group if plan.sweep.then else condition] if plan.sweep.races else None
+            self._enter(Proposal({}, records), pool[0].group, condition, rivalry)
+        self._settle(list(self._rivalries))
 
     def _begin_search(self, pool: Sequence[GridPoint]) -> None:
         search = Search(self._plan, pool, self._stock)
-        contest = Contest(self._plan.sweep, search, self._plan.trials_per_search)
-        self._contests[contest] = True
+        rivalry = Rivalry(self._plan.sweep, search, self._plan.trials_per_search)
+        self._rivalries[rivalry] = True
         for proposal in search.earlier():
-            self._enter(proposal, pool[0].group, contest, contest)
+            self._enter(proposal, pool[0].group, rivalry, rivalry)
 
-    def _enter(self, proposal: Proposal, group: str, rivals: object, contest: Contest | None) -> None:
+    def _enter(self, proposal: Proposal, group: str, rivals: object, rivalry: Rivalry | None) -> None:
         """A contender is pruned against those that have entered with equal `rivals`."""
         if (asha := self._plan.sweep.asha) and rivals not in self._rungs:
             self._rungs[rivals] = Rungs(asha, next(iter(self._sweep.objectives.values())))
         contender = self._admit(proposal.records, self._rungs.get(rivals), self._plan.sweep.races)
         if self._groups:
             self._groups.add(group, contender, proposal.records)
-        if contest:
-            contest.enter(contender, proposal.values)
-            self._entered[contender].append(contest)
-            self._contests[contest] = True
+        if rivalry:
+            rivalry.enter(contender, proposal.values)
+            self._entered[contender].append(rivalry)
+            self._rivalries[rivalry] = True
 
     def _admit(self, asked: Sequence[ConfigurationRecord], rungs: Rungs | None, races: bool) -> Contender:
         sweep = self._sweep
@@ -107,19 +107,19 @@ class Agenda:
         self._running.remove(contender)
         contender.rest()
         self.results.append(contender.result)
-        self._contests.update((contest, True) for contest in self._entered.get(contender, ()))
+        self._rivalries.update((rivalry, True) for rivalry in self._entered.get(contender, ()))
 
     def finish(self, contender: Contender) -> None:
         """All the trials that it was given have ended."""
         self._rest(contender)
         self._settle(self._entered.get(contender, ()))
 
-    def _settle(self, contests: Iterable[Contest]) -> None:
+    def _settle(self, rivalries: Iterable[Rivalry]) -> None:
         """Drop those that are over and, once all are, carry on with `then`."""
-        for contest in contests:
-            if not contest.is_running and not contest.next_step(self._in_time):
-                self._contests.pop(contest, None)
-        if self._groups and not (self._contests or self._running):
+        for rivalry in rivalries:
+            if not rivalry.is_running and not rivalry.next_step(self._in_time):
+                self._rivalries.pop(rivalry, None)
+        if self._groups and not (self._rivalries or self._running):
             groups, self._groups = self._groups, None
             followers, notes = groups.followers()
             self.notes.update(dict.fromkeys(notes))
@@ -151,35 +151,35 @@ class Agenda:
         return self._deadline is None or time.monotonic() < self._deadline
 
     def has_next(self) -> bool:
-        """A contest is asked only now, when there is a worker for its answer, so that it knows the most."""
-        while not self._queue and (contest := self._next_contest()):
-            del self._contests[contest]  # so that it goes to the back
-            self._contests[contest] = self._step(contest)
-            if contest.held_back:
+        """A rivalry is asked only now, when there is a worker for its answer, so that it knows the most."""
+        while not self._queue and (rivalry := self._next_rivalry()):
+            del self._rivalries[rivalry]  # so that it goes to the back
+            self._rivalries[rivalry] = self._step(rivalry)
+            if rivalry.held_back:
                 self.notes[HELD_BACK] = None
             if not self._queue:
-                self._settle([contest])
+                self._settle([rivalry])
         return bool(self._queue)
 
-    def _next_contest(self) -> Contest | None:
-        return next((contest for contest, has_news in self._contests.items() if has_news), None)
+    def _next_rivalry(self) -> Rivalry | None:
+        return next((rivalry for rivalry, has_news in self._rivalries.items() if has_news), None)
 
-    def _step(self, contest: Contest) -> bool:
+    def _step(self, rivalry: Rivalry) -> bool:
         """False if it has to wait for a result."""
-        step = contest.next_step(self._in_time)
+        step = rivalry.next_step(self._in_time)
         if isinstance(step, MoreSeeds):
             self._give(step)
-        elif step and (proposal := step.propose(contest.observed())):
-            self._enter(proposal, step.pool[0].group, contest, contest)
+        elif step and (proposal := step.propose(rivalry.observed())):
+            self._enter(proposal, step.pool[0].group, rivalry, rivalry)
         return step is not None
 
     def think_ahead(self, trial_s: float) -> None:
         """While every worker is busy, prepare a proposal that one would otherwise wait for too long."""
-        contest = None if self._queue else self._next_contest()
-        if contest and (search := contest.search) and not search.has_thought_ahead:
+        rivalry = None if self._queue else self._next_rivalry()
+        if rivalry and (search := rivalry.search) and not search.has_thought_ahead:
             worth_it = PATIENCE * trial_s < search.seconds < trial_s
-            if worth_it and contest.next_step(self._in_time) is search:
-                search.think_ahead(contest.observed())
+            if worth_it and rivalry.next_step(self._in_time) is search:
+                search.think_ahead(rivalry.observed())
 
     def take(self) -> Turn | None:
         if self._deadline is None:
@@ -194,7 +194,7 @@ class Agenda:
 
     def trials_left(self) -> int:
         """At most this many, besides those that have been handed out."""
-        unreleased = sum(contest.most_trials_left(self._in_time) for contest in self._contests)
+        unreleased = sum(rivalry.most_trials_left(self._in_time) for rivalry in self._rivalries)
         later = self._plan.followers_planned * len(self._plan.sweep.later_seeds) if self._groups else 0
         return len(self._queue) + unreleased + later
 

@@ -18,7 +18,7 @@ class MoreSeeds(NamedTuple):
     seeds: int  # that it has then
 
 
-class Contest:
+class Rivalry:
     """The race comes after the proposals, as seeds spent on an early leader would be wasted."""
 
     def __init__(self, sweep: Sweep, search: Search | None = None, most_trials: float = math.inf) -> None:
