@@ -73,7 +73,8 @@ def _unseen(contests: Sequence[Contest]) -> list[str]:
     winners = [contest.winner for contest in contests if contest.winner and contest.interval(contest.winner)]
     values = (item for winner in winners for item in winner.record.params.items())
     fixed = dict.fromkeys(name for name, value in values if name.endswith("_seed") and type(value) is int)
-    return [f"All seeds share one {name}, so no interval covers that draw." for name in fixed]
+    shared = f"All seeds share one {' and one '.join(fixed)}, which no interval covers."
+    return [shared] if fixed else []
 
 
 def winners(results: Results) -> Table:

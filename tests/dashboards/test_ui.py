@@ -1,3 +1,4 @@
+import math
 import re
 import socket
 import urllib.error
@@ -90,6 +91,14 @@ def drawn(page, part="y"):
     return chart.evaluate(f"chart => chart.data.map(trace => Array.from(trace.{part}))")
 
 
+def bars(page):
+    """From the top down."""
+    [lengths] = drawn(page, "x")
+    return [
+        length for length in reversed(lengths) if isinstance(length, int | float) and not math.isnan(length)
+    ]
+
+
 def check_ranking(page, link, best):
     """The first line of the table against `harness results`."""
     page.goto(link)
@@ -111,7 +120,7 @@ def test_the_numbers_on_screen_are_those_of_the_ranking(large, page):
     expect(page.get_by_text("Welcome to MLflow Assistant")).to_have_count(0)
 
     page.goto(links["overview-2"])
-    assert drawn(page, "x")[0][: len(means)] == pytest.approx(means)
+    assert bars(page) == pytest.approx(means)
 
     page.goto(links["curves-2"])
     wait_for(lambda: [curve[-1:] for curve in drawn(page)] == [[pytest.approx(mean)] for mean in means[:10]])
@@ -126,7 +135,7 @@ def test_the_numbers_on_screen_are_those_of_the_ranking(large, page):
 
     page.goto(links["nodes"])
     times = [r["metrics"]["runtime_s"]["mean"] for r in rows if r["rank"]]
-    assert drawn(page, "x") == [[pytest.approx(sum(times) / len(times))]]
+    assert bars(page) == [pytest.approx(sum(times) / len(times))]
 
 
 @pytest.mark.slow
@@ -148,7 +157,7 @@ def test_the_links_follow_a_sweep_that_is_extended_and_running(lab, page):
             )
             page.goto(links["overview"])
             means = [r["metrics"]["loss"]["mean"] for r in lab.results()[:2]]
-            assert drawn(page, "x")[0][:2] == pytest.approx(means)
+            assert bars(page) == pytest.approx(means)
         finally:
             hold.unlink()
             lab.finish(running)

@@ -117,7 +117,7 @@ def test_an_output_folder_opens_after_mlflow_is_upgraded(old_lab):
     ).stderr
     assert "mlflow db upgrade" in said and execute(other, "SELECT * FROM alembic_version") == older
 
-    ui = old_lab.start("ui", "--port", port)
+    ui = old_lab.start("ui", "--port", port, "--no-token")
     try:
         wait_for(lambda: "Ctrl-C" in ui.stderr.readline() or ui.poll() is not None)
         address = f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/get-by-name?experiment_name=s"
