@@ -102,8 +102,13 @@ def test_a_context_within_has_curves_files_and_streams_of_its_own_and_no_checkpo
         inner.checkpoint("a case's")
         inner.report(0, loss=1)
         inner.stage(training, epochs=1)
-    assert [point.name for point in points] == ["one/loss", "one/fit", "_._other/loss", "_._other/fit"]
-    assert {path.parts[-3] for path in tmp_path.glob("a/*/epoch/0")} == {"one", "_._other"}
+    assert [point.name for point in points] == [
+        "one/loss",
+        "one/fit",
+        "_._other-3f1d50/loss",
+        "_._other-3f1d50/fit",
+    ]
+    assert {path.parts[-3] for path in tmp_path.glob("a/*/epoch/0")} == {"one", "_._other-3f1d50"}
     assert len({each.rng("noise").random() for each in (ctx, one, other, ctx.within("one"))}) == 3
     assert ctx.restore() == "the trial's" and CALLS == [0]
 
