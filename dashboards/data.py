@@ -2,21 +2,32 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from harness.results.contests import Contest
 from harness.results.entries import Entry
 from harness.results.overview import Results
 from harness.results.stored import StoredTrial
 from harness.results.values import ABSENT, Level, level_of
+from harness.task.content import text_digest
 
 
 def spans_decades(values: Iterable[float], factor: float = 10) -> bool:
     """Whether values call for a logarithmic axis."""
     finite = [value for value in values if math.isfinite(value)]
     return bool(finite) and min(finite) > 0 and max(finite) / min(finite) >= factor
+
+
+def case_pictures(folder: Path, case: str) -> Iterator[Path]:
+    """Where `ctx.within(case)` puts them, which adds a hash to a name that no folder could have."""
+    ending = f"-{text_digest(case)[:6]}"
+    for parent in filter(Path.is_dir, [folder / "cases", folder]):
+        for own in parent.iterdir():
+            if own.name == case or own.name.endswith(ending):
+                yield from sorted(own.glob("*.png"))
 
 
 @dataclass
@@ -87,7 +98,7 @@ class ContestData:
         """The task's own measure of time, or else the trial's."""
         metrics = self.results.metrics
         own = (name for name, metric in metrics.declared.items() if metric.measures == "time")
-        return next((name for name in own if name in metrics.headline), "runtime_s")
+        return next((name for name in own if name in metrics.names), "runtime_s")
 
     def curve(self, entry: Entry, name: str) -> dict[int, list[float]]:
         """The seeds' scaled values, at the steps where all have one: a mean of the survivors would jump."""

@@ -1,5 +1,6 @@
 """A light MLflow server on loopback, whose views follow the sweeps while it runs."""
 
+import logging
 import os
 import socket
 import sys
@@ -69,6 +70,8 @@ def serve(
         update_for_mlflow(database, own)
         initialize_backend_stores(store, store, os.environ[constants.ARTIFACT_ROOT_ENV_VAR])
 
+    # For each picture the UI asks for a direct link, which a local folder can't give, and then does without.
+    logging.getLogger("mlflow.server.handlers").addFilter(lambda said: "Presigned" not in said.getMessage())
     ready()
     print("Ctrl-C stops the UI.", file=sys.stderr)
     guarded = Guard(app, token, listener.getsockname()[1])

@@ -1,16 +1,12 @@
 """Each case's score for the leading configurations, with the pictures that their trials saved of it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from dashboards.data import ContestData
+from dashboards.data import ContestData, case_pictures
 from dashboards.report.plotting import png_uri
-from harness.results.entries import Entry
-from harness.task.content import text_digest
 
 MOST_METHODS = 6
 MOST_PICTURES = 3  # of one case and method
@@ -37,26 +33,11 @@ def cases_of(data: ContestData, allowance: Allowance) -> dict[str, Any] | None:
         name = case[0].removeprefix("'")  # which keeps a spreadsheet from running it
         rows.append({"name": name, "scores": [mean * data.scale() for mean in means], "pictures": []})
     with ExitStack() as stack:
-        folders = [_folder(data, entry, stack) for entry in leaders]
+        folders = [stack.enter_context(e.sweep.files(data.trials(e)[0])) for e in leaders]
         for row in sorted(rows, key=lambda row: min(row["scores"]) - max(row["scores"])):
-            files = [list(_pictures(folder, row["name"]))[:MOST_PICTURES] for folder in folders]
+            files = [list(case_pictures(folder, row["name"]))[:MOST_PICTURES] for folder in folders]
             size = sum(file.stat().st_size for found in files for file in found) * 4 // 3
             if 0 < size <= allowance.bytes:
                 allowance.bytes -= size
                 row["pictures"] = [{f.stem: png_uri(f.read_bytes()) for f in found} for found in files]
     return {"goal": data.heading(), "methods": [data.numbered(entry) for entry in leaders], "rows": rows}
-
-
-def _folder(data: ContestData, entry: Entry, stack: ExitStack) -> Sequence[Path]:
-    """That of its first seed."""
-    return [stack.enter_context(entry.sweep.files(trial)) for trial in data.trials(entry)[:1]]
-
-
-def _pictures(folders: Sequence[Path], case: str) -> Iterator[Path]:
-    """Where `ctx.within(case)` puts them, which adds a hash to a name that no folder could have."""
-    ending = f"-{text_digest(case)[:6]}"
-    for parent in (place for folder in folders for place in (folder / "cases", folder)):
-        with suppress(OSError):
-            for own in parent.iterdir():
-                if own.name == case or own.name.endswith(ending):
-                    yield from sorted(own.glob("*.png"))

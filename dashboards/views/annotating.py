@@ -7,9 +7,12 @@ import math
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+
+from PIL import Image
 
 from dashboards.views.states import PLACE, SAVED, View, is_prepared
 from harness.records import Point, now_ms
@@ -17,7 +20,10 @@ from harness.task.identity import digest
 from harness.tracking.store import Experiment, Run, Store
 
 RANK, VERDICT, SCORE = "harness.rank", "harness.verdict", "harness.score"
+COLOUR = "mlflow.runColor"
 SHOWN = "harness.shown"  # a hash of what a run was last given
+PICTURES = "harness.pictures"  # the names of those that it was given
+PICTURE_SIDE = 410  # pixels, so that two fit side by side
 SUMMARISES = "harness.record.of"  # a store lists a level's runs with their record tags alone
 
 
@@ -72,15 +78,19 @@ class Annotator:
             if all(self.tags(run).get(f"{SHOWN}.{name}", new) == new for run, new in versions.items())
         )
 
-    def add_pictures(self, run_id: str, folder: Path, version: str) -> None:
-        """From a trial's files, which have them under the names that the UI looks for."""
-        if (folder / "images").is_dir():
-            with tempfile.TemporaryDirectory() as scratch:
-                (copies := Path(scratch, "files", "images")).mkdir(parents=True)
-                for picture in folder.glob("images/*+picture*.png"):
-                    shutil.copyfile(picture, copies / picture.name)
-                self._store.add_files(run_id, copies.parent)
-            self.tag(run_id, {"mlflow.loggedImages": "True", f"{SHOWN}.pictures": version})
+    def add_pictures(self, run_id: str, pictures: Mapping[str, Path], version: str) -> None:
+        """Under the names that the UI looks for. It shows the small copy, and the other on a click."""
+        with tempfile.TemporaryDirectory() as scratch:
+            (copies := Path(scratch, "files", "images")).mkdir(parents=True)
+            for name, file in pictures.items():
+                stem = f"{name}+step+0+timestamp+0+picture"
+                with suppress(OSError), Image.open(file) as picture:  # it may have been removed
+                    shutil.copyfile(file, copies / f"{stem}.png")
+                    picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+                    picture.save(copies / f"{stem}+compressed.png")
+            self._store.add_files(run_id, copies.parent)
+        shown = {f"{SHOWN}.pictures": version, PICTURES: json.dumps(list(pictures))}
+        self.tag(run_id, {"mlflow.loggedImages": "True", **shown})
 
     @cached_property
     def _summaries(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from dashboards.nights import Trend, commits, trends
 from dashboards.views import states
-from dashboards.views.annotating import Annotator, storable
+from dashboards.views.annotating import COLOUR, Annotator, storable
 from dashboards.views.states import LOADED, View, column, counted, legal
 from harness.nightly.history import History
 from harness.nightly.summaries import findings_of
@@ -23,7 +23,7 @@ def night_views(history: History, annotator: Annotator) -> list[View]:
         tags = {
             COMMITS: commits(nights, place),
             CHANGES: storable(_changes(night), 1000),
-            "mlflow.runColor": COLOURS.get(night.verdict, FAILING),
+            COLOUR: COLOURS.get(night.verdict, FAILING),
         }
         status = "FINISHED" if night.verdict in ("pass", "improved") else "FAILED"
         name = f"{place + 1}: {night.verdict} · {night.key}"

@@ -1,14 +1,26 @@
 """The views of one ranking."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
-from dashboards.data import ContestData, spans_decades
+from dashboards.data import ContestData, case_pictures, spans_decades
 from dashboards.views import states
-from dashboards.views.annotating import RANK, SCORE, SHOWN, VERDICT, Annotator, colour, storable
+from dashboards.views.annotating import (
+    COLOUR,
+    PICTURES,
+    RANK,
+    SCORE,
+    SHOWN,
+    VERDICT,
+    Annotator,
+    colour,
+    storable,
+)
 from dashboards.views.states import LOADED, State, View, column, counted, legal
 from harness.results.entries import Entry
 from harness.results.summary import score
@@ -19,6 +31,8 @@ from harness.tracking.encoding import STATUS
 from harness.tracking.store import Run
 
 MOST_CURVES = 6
+MOST_CASES = 4  # whose own pictures are shown
+MOST_PICTURES = 8
 MOST_POINTS = 500  # of a mean curve
 MOST_DRAWN = 10  # configurations in one chart of curves, or side by side
 
@@ -69,7 +83,7 @@ class RankingViews:
             RANK: str(self._contest.ranks.get(entry, "-")),
             VERDICT: self._contest.verdict(entry) or "-",
             SCORE: score(data.results, self._contest, entry) if entry.finished else status(record),
-            "mlflow.runColor": colour(place),
+            COLOUR: colour(place),
         }
         run = replace(run, name=self._name(entry), tags={**run.tags, **tags})
         if record.outcome == "running":  # the sweep is writing its name and status
@@ -87,7 +101,7 @@ class RankingViews:
     def _values(self, entry: Entry) -> dict[str, float]:
         """Those that its run lacks."""
         values = {}
-        for metric in self._data.results.metrics.headline:
+        for metric in [*self._data.results.metrics.headline, self._data.time_metric]:
             if entry.pooled or self._key(metric) != metric:
                 values[self._key(metric)] = self._data.mean(entry, metric) if entry.finished else math.nan
         for name in self._data.varied.keys() & entry.record.params.keys():
@@ -117,7 +131,7 @@ class RankingViews:
             for record, run_id in trials:
                 finished = record.outcome == "finished" and goal in record.metrics
                 value = number(record.metrics[goal] * self._data.scale()) if finished else record.outcome
-                self._annotator.tag(run_id, {SCORE: value})
+                self._annotator.tag(run_id, {SCORE: value, COLOUR: row.run.tags[COLOUR]})
             runs += [row.run_id, *(trial.run_id for trial in trials)]
             shown += 1
         tags = [column("tags", name) for name in (RANK, SCORE, VERDICT)]
@@ -159,21 +173,28 @@ class RankingViews:
                 yield f"{group}/{self._key(name)}.{kind}", step, value
 
     def _pictures(self) -> Iterator[View]:
-        """Each configuration's run gets those of its first seed."""
-        names: dict[str, None] = {}
-        runs = []
-        for row in self._finished[:MOST_DRAWN]:
-            for trial in [trial for trial in self._data.trials(row.entry) if trial.record.pictures][:1]:
-                names |= dict.fromkeys(trial.record.pictures)
-                runs.append(row.run_id)
-                if self._annotator.tags(row.run_id).get(f"{SHOWN}.pictures") != trial.record.attempt:
-                    with row.entry.sweep.files(trial) as folder:
-                        self._annotator.add_pictures(row.run_id, folder, trial.record.attempt)
-        if runs:
-            purpose = counted("Pictures side by side", len(runs), len(self._contest.entries))
+        rows = [row for row in self._finished[:MOST_DRAWN] if self._give_pictures(row)]
+        listed = (json.loads(self._annotator.tags(row.run_id).get(PICTURES, "[]")) for row in rows)
+        if names := dict.fromkeys(name for found in listed for name in found):
+            purpose = counted("Pictures side by side", len(rows), len(self._contest.entries))
             cards = [{"type": "IMAGE", "imageKeys": [n], "step": 0, "showRunParams": False} for n in names]
-            title = f"{purpose}, of the first seed{self._first_of_pool()}"
-            yield View("pictures", purpose, runs, states.charts(title, cards, columns=1, height=700))
+            title = f"{purpose}: the first seed's, best first{self._first_of_pool()}"
+            runs = [row.run_id for row in reversed(rows)]  # the UI draws them from the last to the first
+            yield View("pictures", purpose, runs, states.charts(title, cards, columns=1, height=560))
+
+    def _give_pictures(self, row: Row) -> bool:
+        """A configuration's run gets those of its first seed: a few cases' own, and then the trial's."""
+        trials = self._data.trials(row.entry)
+        if not trials or not (trial := trials[0]).record.pictures:
+            return False
+        if self._annotator.tags(row.run_id).get(f"{SHOWN}.pictures") != trial.record.attempt:
+            cases = list(row.entry.cases_of(trial).get(self._data.objective, {}))[:MOST_CASES]
+            with row.entry.sweep.files(trial) as folder:
+                files = {f"{case} {f.stem}": f for case, _ in cases for f in case_pictures(folder, case)}
+                files |= {name: folder / f"{name}.png" for name in trial.record.pictures}
+                named = {legal(name)[:50]: file for name, file in islice(files.items(), MOST_PICTURES)}
+                self._annotator.add_pictures(row.run_id, named, trial.record.attempt)
+        return True
 
     def _first_of_pool(self) -> str:
         pooled = self._contest.entries[0].pooled

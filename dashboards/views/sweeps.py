@@ -7,7 +7,7 @@ from statistics import fmean
 
 from dashboards.data import ContestData
 from dashboards.views import states
-from dashboards.views.annotating import Annotator, colour, storable
+from dashboards.views.annotating import COLOUR, Annotator, colour, storable
 from dashboards.views.rankings import RankingViews
 from dashboards.views.states import LOADED, View, column, counted
 from harness.results.casualties import casualties
@@ -65,7 +65,7 @@ def _nodes(sweep: StoredSweep, annotator: Annotator) -> View:
         run_id, run = annotator.summary(storable(f"node {host} {node}"))
         name = storable(f"{host} {node[:6]}: {len(trials)} trials".strip())
         values = {metric: [found[metric] for found in trials if metric in found] for metric in measured}
-        run = replace(run, name=name, tags={**run.tags, "mlflow.runColor": colour(place)})
+        run = replace(run, name=name, tags={**run.tags, COLOUR: colour(place)})
         annotator.show(run_id, run, {metric: fmean(found) for metric, found in values.items() if found})
         runs.append(run_id)
     purpose = counted("Run time by node", len(runs), len(nodes), "first")

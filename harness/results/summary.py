@@ -36,6 +36,8 @@ def standing(contest: Contest) -> str:
         return f"can't be tested against its {_rivals(rivals)}" if rivals else "has no rival"
     if worse == rivals:
         return f"beats its {_rivals(rivals)}" if rivals == 1 else f"beats all {rivals} rivals"
+    if tied == rivals:
+        return f"can't be told apart from {'any of ' * (rivals > 1)}its {_rivals(rivals)}"
     found = f"can't be told apart from {tied} of" if tied else f"beats {worse} of"
     return f"{found} its {_rivals(rivals)}" + f", and {untested} can't be tested" * bool(untested)
 

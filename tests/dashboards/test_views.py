@@ -46,7 +46,7 @@ def test_no_view_of_a_large_sweep_depends_on_what_the_ui_loads(shelf):
     assert len({run.info.run_name[:10] for run in runs}) == 100
 
     assert mean_curve(shelf, views, "curves-2") == pytest.approx([mean * n / STEPS for n in range(1, 5)])
-    assert [run.info.run_id for run in views["pictures-2"][2]] == [run.info.run_id for run in runs[:10]]
+    assert [run.info.run_id for run in views["pictures-2"][2]] == [run.info.run_id for run in runs[9::-1]]
     assert any(name.startswith("images/picture+") for name in shelf.lab.files(runs[9]))
     name, _, runs = views["seeds-2"]
     assert name.endswith("(best 25 of 110)")
