@@ -51,9 +51,10 @@ def _logging(opener: Any, kind: str) -> Any:
         texts = [value for value in values if isinstance(value, str) or hasattr(value, "__fspath__")]
         if texts:
             mode = keywords.get("mode", texts[1] if len(texts) > 1 else "r") if kind == "opened" else "r"
-            if kind == "wrote" or mode != "r":
-                claim(texts[0], content=kind != "wrote" and mode != "w")
-            note(kind, texts[0])
+            replaces = kind == "wrote" or mode == "w"
+            if replaces or mode != "r":
+                claim(texts[0], content=not replaces)
+            note("wrote" if replaces else kind, texts[0])
         return opener(*arguments, **keywords)
 
     return logged

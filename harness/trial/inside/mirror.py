@@ -113,17 +113,16 @@ class Mirror:
         """Put a copy of the real file at `path`, or else `text`. Its access time shows if it is read."""
         real, unfinished = path[len(self.root) :], f"{self.root}-copy-{os.getpid()}"
         original = version(real)
-        with open(unfinished, "wb") as target:
-            if text is None:
-                with open(real, "rb") as source:
-                    target.writelines(iter(lambda: source.read(2**20), b""))
-            else:
-                target.write(text)
-        if original:
-            os.chmod(unfinished, stat.S_IMODE(os.stat(real).st_mode))
+        mode = stat.S_IMODE(os.stat(real).st_mode) if original else 0o666
+        with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT, mode), "wb") as target:
+            target.writelines(_blocks(real) if text is None else [text])
         os.utime(unfinished, ns=(0, original[2] if original else 0))
-        with open(self._log, "a") as log:
-            log.write(json.dumps([path, version(unfinished), original if text is None else None]) + "\n")
+        with open(self._log, "ab", buffering=0) as log:
+            log.write(
+                json.dumps([path, version(unfinished), original if text is None else None]).encode() + b"\n"
+            )
+        with suppress(FileNotFoundError):
+            os.unlink(path)  # ext4 takes a renaming over a file as a request to write to the disk at once
         os.rename(unfinished, path)
 
     def copies(self) -> dict[str, list[list[int]]]:
@@ -167,6 +166,12 @@ class Mirror:
         with open(self._log, "a") as log:
             fcntl.flock(log, fcntl.LOCK_EX)
             yield
+
+
+def _blocks(file: str) -> Iterator[bytes]:
+    with open(file, "rb", buffering=0) as source:
+        while block := source.read(2**16):
+            yield block
 
 
 def _link_tree(real: str, place: str) -> None:

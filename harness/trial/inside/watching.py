@@ -20,7 +20,6 @@ _SYSTEM += [
 ]
 _SYSTEM += [os.path.expanduser(f"~/{part}") for part in (".cache", ".nv", ".triton", "Library/Caches")]
 _SYSTEM += [os.path.dirname(os.__file__), __file__.rsplit("/", 3)[0]]  # the standard library, and the harness
-_SYSTEM_FOLDERS = tuple(f"{folder}/" for folder in _SYSTEM)
 _TOOLS = ("/site-packages/", "/dist-packages/", "/.git/", "/torchinductor_")
 
 
@@ -33,6 +32,7 @@ class Process:
     """This one, once it has joined a trial."""
 
     mirror: Mirror | None = None
+    system: tuple[str, ...] = ()  # the folders that hold nothing of the user's
     log: Callable[..., None]  # takes an entry's kind, path, version and carried read
     is_own: Callable[[str], bool]  # of a source file
 
@@ -44,10 +44,17 @@ def join(log: Callable[..., None], is_own: Callable[[str], bool]) -> None:
     Process.log, Process.is_own = log, is_own
     if FOLDER in os.environ:  # the trial's own process has yet to make it
         Process.mirror = Mirror(os.environ[FOLDER])
+    Process.system = tuple(f"{_real(folder)}/" for folder in _SYSTEM)
 
 
 def is_users(path: str) -> bool:
-    return not f"{path}/".startswith(_SYSTEM_FOLDERS) and not any(part in f"{path}/" for part in _TOOLS)
+    """What counts is where a file really is, and not where the mirror lies."""
+    real = f"{_real(path)}/"
+    return not real.startswith(Process.system) and not any(part in real for part in _TOOLS)
+
+
+def _real(path: str) -> str:
+    return (Process.mirror and Process.mirror.real(path)) or path
 
 
 @contextmanager

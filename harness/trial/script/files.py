@@ -12,9 +12,14 @@ from harness.trial.inside import hooks
 from harness.trial.inside.mirror import Mirror, entries_below
 
 
+def is_watched(arguments: Sequence[str]) -> bool:
+    """By the name of the file itself, which tells an old Python from a new one."""
+    return is_python([os.path.realpath(which(arguments[0]) or arguments[0]), *arguments[1:]])
+
+
 def before(arguments: Sequence[str]) -> None:
     """A file that an argument names counts as read, and so does a program of the user's."""
-    if not is_python(arguments):
+    if not is_watched(arguments):
         hooks.before_a_program(str(Path.cwd()))
         journal.note_named([which(arguments[0])])
     journal.note_named(part for argument in arguments[1:] for part in {argument, *re.split("[=,]", argument)})

@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from harness.records import outcome_of
-from harness.task.command import Command, is_python
+from harness.task.command import Command
 from harness.trial import journal, machine
 from harness.trial.inside.mirror import Mirror
 from harness.trial.logged import Curves, Logged
@@ -76,7 +76,7 @@ def run_command(
     notes = _notes(command, job, surroundings, readings)
     if result.outcome == "finished":
         notes += [readings.lacking(name) for name in command.metrics if name not in result.metrics]
-    if not is_python(arguments):
+    if not files.is_watched(arguments):
         notes += files.after(mirror, began_ns)
     costs = {"runtime_s": child.seconds} | ({"peak_memory_mb": child.memory_mb} if child.memory_mb else {})
     on_gpu = surroundings.gpu and surroundings.hardware != machine.processor()

@@ -113,3 +113,10 @@ def test_a_night_runs_the_old_commit_on_todays_data(lab):
         if " loss " in line
     ]
     assert line[:5] == ["regressed", "s", "loss", "41", "49"]
+
+
+def test_reads_count_though_the_output_folder_is_among_the_caches(trials, lab, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    lab.out = tmp_path / ".cache" / "out"
+    lab.write({"train.py": "print(open('data').read())", "data": "loss=1"})
+    assert [read.path for read in trials("python train.py")().reads] == [f"{lab.folder}/data"]

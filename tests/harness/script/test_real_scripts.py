@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from lab import contents, survivors, wait_for
+from services import RayCluster
 
 X = np.linspace(-1, 1, 64)
 VALIDATION = X[1::2, None], np.sin(2 * X[1::2, None])
@@ -54,7 +55,7 @@ def test_argparse(lab):
     import torch
 
     loss, folder = sweep_example(lab, "with_argparse")
-    model = runpy.run_path(lab.folder / "model.py")["make_model"]()
+    model = runpy.run_path(f"{lab.folder}/model.py")["make_model"]()
     model.load_state_dict(torch.load(folder / "checkpoints" / "model.pt"))
     assert loss_of(model) == pytest.approx(loss, abs=1e-6)
 
@@ -62,7 +63,7 @@ def test_argparse(lab):
 @pytest.mark.slow
 def test_lightning(lab):
     _, folder = sweep_example(lab, "with_lightning")
-    model = runpy.run_path(lab.folder / "train.py")["Regressor"].load_from_checkpoint(
+    model = runpy.run_path(f"{lab.folder}/train.py")["Regressor"].load_from_checkpoint(
         folder / "checkpoints" / "best.ckpt"
     )
     [run] = [run for run in lab.runs() if run.info.run_id in str(folder)]
@@ -99,3 +100,22 @@ def test_a_killed_driver_leaves_no_process_and_loses_no_trial(lab, number):
     lab.run()
     assert lab.calls() == {"1": 1, "2": 2}
     assert lab.snapshot() == {("1", "0"): [(1, 1)], ("2", "0"): [(1, 2)]}
+
+
+@pytest.mark.slow
+def test_on_a_cluster_with_gpus_and_a_search_in_whole_numbers(lab):
+    sweep = """
+        command: sh train.sh {n}
+        metrics: {loss: min}
+        search: {n: {low: 1, high: 99}}
+        budget: 6
+        resources: {gpu: 1}
+    """
+    lab.write(
+        {"s.yaml": sweep, "train.sh": 'sleep 1; echo "$1 on $CUDA_VISIBLE_DEVICES" >seen; echo loss=$1'}
+    )
+    with RayCluster(*[{"num_cpus": 1, "num_gpus": 1}] * 2) as cluster:
+        lab.env = cluster.env | {"RAY_ADDRESS": cluster.address}
+        lab.run()
+    seen = {lab.files(run)["seen"].decode(): run.data.metrics["loss"] for run in lab.runs()}
+    assert len(seen) > 1 and all(text == f"{loss:.0f} on 0\n" for text, loss in seen.items())

@@ -100,7 +100,7 @@ def test_libraries_that_write_from_compiled_code(trials, lab):
     before = users_files(lab)
     trial = trials(task="task.py")()
     assert trial.metrics["loss"] == 3 and trial.files.keys() == {"model.pt", "out/a.txt", "data/db"}
-    assert users_files(lab) == before and not trial.reads
+    assert users_files(lab) == before and not [read for read in trial.reads if read.kind != "code"]
 
 
 def test_a_resumed_trial_finds_its_files_where_it_wrote_them(trials, lab):
