@@ -23,12 +23,12 @@ FATAL = {"SIGKILL": 2, "SIGINT": 1, "SIGTERM": 1, "raylet": 1}
 
 
 def candidates(driver: psutil.Process, victim: str) -> list[psutil.Process]:
-    """Only ever this driver's own. A worker starts a warm process, which forks the trials."""
+    """Only ever this driver's own. Below a worker are a decoy, its warm process, and a trial."""
     if victim.startswith("SIG"):
         return [driver]
     name = "raylet" if victim == "raylet" else "Trainable"
     found = [process for process in driver.children(recursive=True) if name in process.name()]
-    for _ in range({"warm": 1, "trial": 2}.get(victim, 0)):
+    for _ in range({"warm": 2, "trial": 3}.get(victim, 0)):
         found = [child for process in found for child in process.children()]
     return found
 

@@ -54,12 +54,16 @@ class WarmProcess:
                 start_new_session=True,
             )
             stack.callback(self.process.wait)
-            stack.callback(self.process.kill)
+            stack.callback(self._kill)
             theirs.close()
             os.close(lifeline)
             self.orders = stack.enter_context(Connection(os.dup(self.socket.fileno())))
             self.orders.send(libraries)
             self._resources = stack.pop_all()
+
+    def _kill(self) -> None:
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)  # the decoy, and the warm process behind it
 
     def close(self) -> None:
         if self.ready:  # it is given time to end what a running trial has started in other sessions

@@ -11,6 +11,16 @@ import psutil
 PR_SET_CHILD_SUBREAPER = 36
 
 
+def hide_behind_a_decoy() -> None:
+    """Carry on as a child of this process, which only waits for it.
+
+    Ray kills a worker's own children when the worker ends, before they could end what a trial has left.
+    """
+    if child := os.fork():
+        os.waitpid(child, 0)
+        os._exit(0)
+
+
 def adopt_orphans() -> None:
     """Become the parent of each descendant whose own parent ends. Only Linux can do that."""
     if sys.platform == "linux":

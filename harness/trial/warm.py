@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 def main() -> None:
     """The arguments are a socket to the supervisor, a pipe that only it holds open, and a scratch folder."""
     control, lifeline, scratch = socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), Path(sys.argv[3])
+    leftovers.hide_behind_a_decoy()
     atexit.register(_leave)  # first, so that it runs last
     signal.pthread_sigmask(signal.SIG_SETMASK, [])  # a Ray worker blocks and ignores some
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,6 +10,7 @@ import pytest
 import harness
 from harness.trial.machine import usable_cores
 from lab import survivors, wait_for
+from services import RayCluster
 
 TASK = """
     import os, subprocess, time
@@ -130,3 +131,22 @@ def test_a_script_is_cancelled_with_all_its_processes_and_the_sweep_goes_on_to_i
         ["validation", 1, 1],
         ["validation", 2, 2],
     ]
+
+
+@pytest.mark.slow
+def test_cancelling_leaves_no_process_on_a_cluster(lab):
+    sweep = {"task": "./mine.py:stubborn", "grid": {"x": [1, 2]}}
+    lab.write({"mine.py": TASK, "hold": "", "s.yaml": json.dumps(sweep)})
+    with RayCluster({"num_cpus": 2}) as cluster:
+        lab.env |= cluster.env
+        driver = lab.start("run", "s.yaml", "--address", cluster.address)
+        try:
+            standing_still(lab, "x=1", "x=2")
+            first, second = processes_of(lab, 1), processes_of(lab, 2)
+            lab.harness("cancel", "s", "x=1")
+            assert not survivors(first, seconds=0) and survivors(second, seconds=0) == second
+            lab.harness("cancel", "s")
+            lab.finish(driver, 143)
+        finally:
+            driver.kill()
+        assert not survivors(second)
