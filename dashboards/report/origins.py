@@ -32,9 +32,9 @@ def replay(entry: Entry, objective: str) -> Replay | None:
     if not (trial := _first_run(entry)):
         return None
     record, where = trial.record, location(entry.sweep.out.absolute(), entry.sweep.uri)
-    place = f" in {record.folders[-1]}" if record.folders else ""
+    place = record.folders[-1] if record.folders else "any folder"  # recorded if it read files by itself
     host = f" on {record.host}" if record.host else ""
-    advice = f"To replay its seed {record.seed}, run this{place}{host}."
+    advice = f"To replay its seed {record.seed}, run this in {place}{host}."
     if objective in record.metrics:
         advice += f" It gave {objective} = {record.metrics[objective]:.6g}."
     return Replay(advice, shlex.join(["harness", "once", "--from", trial.run_id, *where]))

@@ -47,8 +47,10 @@ def _live(objectives: Sequence[str]) -> View:
     """The one view that the UI fills by itself, in no order of merit."""
     running = {
         "searchFilter": "attributes.status = 'RUNNING' and tags.`harness.level` = 'trial'",
-        "orderByKey": "attributes.start_time",
-        "orderByAsc": False,
+        "orderByKey": column(
+            "tags", "harness.label"
+        ),  # in the order of time, it would fold them into parents
+        "orderByAsc": True,
     }
     cards = [states.lines([name]) for name in objectives]
     return View("live", "Trials running now", [], running | states.charts("Each trial's own curve", cards))

@@ -37,7 +37,7 @@ def test_the_report_works_offline_and_answers_the_question(swept, browser, tmp_p
         p.name for p in (tmp_path / "figures").iterdir()
     }
 
-    assert f"run this in {swept.folder}" in text and "It gave loss = 1e-10." in text
+    assert "run this in any folder" in text and "It gave loss = 1e-10." in text
     replay = shlex.split(page.locator("pre").last.inner_text())
     assert json.loads(swept.harness(*replay[1:], "--json").stdout)["metrics"]["loss"] == pytest.approx(1e-10)
     attached = swept.client.get_experiment_by_name("s").tags["harness.report"]

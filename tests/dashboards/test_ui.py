@@ -43,9 +43,9 @@ def large(tmp_path_factory, empty_database):
 
 @pytest.fixture
 def page(browser):
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=90_000)
     page, outside = browser.new_page(viewport={"width": 1700, "height": 1100}), []
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(90_000)
     page.on(
         "request", lambda r: r.url.startswith(("http://127.0.0.1", "data:", "blob:")) or outside.append(r.url)
     )
@@ -99,6 +99,11 @@ def bars(page):
     ]
 
 
+def ends(page):
+    """Of the curves, the highest first."""
+    return sorted((curve[-1] for curve in drawn(page)), reverse=True)
+
+
 def check_ranking(page, link, best):
     """The first line of the table against `harness results`."""
     page.goto(link)
@@ -123,7 +128,8 @@ def test_the_numbers_on_screen_are_those_of_the_ranking(large, page):
     assert bars(page) == pytest.approx(means)
 
     page.goto(links["curves-2"])
-    wait_for(lambda: [curve[-1:] for curve in drawn(page)] == [[pytest.approx(mean)] for mean in means[:10]])
+    expect(page.locator(".js-plotly-plot").first.locator(".js-line")).to_have_count(10)
+    assert ends(page) == pytest.approx(means[:10])
 
     page.goto(links["pictures-2"])
     page.wait_for_function(
@@ -172,4 +178,5 @@ def test_a_shared_server_shows_the_same_numbers(lab, server, page):
     rows = lab.results(name="shared views")
     check_ranking(page, links["seeds"], rows[0])
     page.goto(links["curves"])
-    wait_for(lambda: drawn(page)[0][-1:] == [pytest.approx(rows[0]["metrics"]["psnr"]["mean"])])
+    expect(page.locator(".js-plotly-plot").first.locator(".js-line")).to_have_count(10)
+    assert ends(page) == pytest.approx([r["metrics"]["psnr"]["mean"] for r in rows[:10]])
