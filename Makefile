@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 PYTEST := -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo install test test-all test-oldest lint bench
+.PHONY: demo install test test-slow test-oldest lint bench
 
 demo: install
 	$(BIN)/harness run quickstart
@@ -16,14 +16,14 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-test test-all test-oldest: export OMP_NUM_THREADS = 1
+test test-slow test-oldest: export OMP_NUM_THREADS = 1
 
 test: install
 	$(BIN)/python $(PYTEST) -m 'not slow'
 
-# Adds the slow tests, such as those with a Ray cluster, an MLflow server or many nights.
-test-all: install
-	$(BIN)/python $(PYTEST)
+# The tests with a Ray cluster, an MLflow server, a browser or many nights.
+test-slow: install
+	$(BIN)/python $(PYTEST) -m slow
 
 # On the oldest version that pyproject.toml allows of each dependency, Ray included.
 # uv compiles no bytecode, so Python must be allowed to.

@@ -38,7 +38,7 @@ def run(
     if isinstance(sweep, Mapping):
         task = sweep.get("task", "command")
         stem = task.function.__name__ if isinstance(task, Task) else Path(str(task)).name.rpartition(":")[2]
-        document = {"name": stem, **sweep}
+        document = {"name": stem if task else "command", **sweep}
     arguments = [f"--out={out}"]
     arguments += [f"--address={address}"] if address else []
     arguments += ["--keep-results"] if keep_results else []

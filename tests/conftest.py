@@ -17,7 +17,7 @@ settings.load_profile("quick")
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "slow: left out of `make test`, and run by `make test-all` and .ci/run"
+        "markers", "slow: left out of `make test`, and run by `make test-slow` and .ci/run"
     )
 
 

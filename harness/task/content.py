@@ -27,13 +27,16 @@ def is_hidden(name: str) -> bool:
 def files_in(
     folder: Path, enters: Callable[[Path], bool] = Path.is_dir, above: frozenset[Path] = frozenset()
 ) -> Iterator[Path]:
-    """Every file below `folder` that isn't hidden, through links but not round their loops."""
+    """Every file below `folder` that isn't hidden, through links but not round their loops.
+
+    A link to nothing is among them, so that a missing case is an error when it is read.
+    """
     if (real := folder.resolve()) in above:
         return
     for path in sorted(folder.iterdir()):
         if is_hidden(path.name):
             continue
-        if path.is_file():
+        if path.is_file() or not path.exists():
             yield path
         elif enters(path):
             yield from files_in(path, enters, above | {real})
@@ -42,7 +45,8 @@ def files_in(
 def content_digest(path: Path) -> str:
     """Hash a file's bytes, or the relative names and bytes of a folder's files."""
     if path.is_dir():
-        named = [(ascii(file.relative_to(path).as_posix()), content_digest(file)) for file in files_in(path)]
+        files = filter(Path.is_file, files_in(path))
+        named = [(ascii(file.relative_to(path).as_posix()), content_digest(file)) for file in files]
         return text_digest(ascii(("map", sorted(named))))
     if not path.is_file():
         raise InputError(f"no such file or folder: {path}")

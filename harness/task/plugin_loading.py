@@ -150,6 +150,13 @@ def plugin_files(params: Params) -> list[str]:
     return [path for module in modules for path in sources_of(module).loaded]
 
 
+def package_folders(module: str, params: Params) -> tuple[str, ...]:
+    """Of the packages that a task's module and its chosen plug-ins belong to."""
+    modules = [module, *(chosen.origin.partition(":")[0] for chosen in plugins_in(params))]
+    packages = [sys.modules.get(name.partition(".")[0]) for name in modules]
+    return tuple(f"{folder}/" for package in packages for folder in getattr(package, "__path__", ()))
+
+
 def code_of(origin: str) -> Code:
     """Of a file with several plug-ins, the definitions that only the others use don't count."""
     module, _, name = origin.partition(":")

@@ -213,7 +213,6 @@ class SqliteStore:
                 tags.get("mlflow.user", ""),
             ),
         )
-        self._put("params", run_id, run.params)
         self._put("tags", run_id, tags)
         self.update_run(run_id, run)
         return run_id
@@ -223,6 +222,7 @@ class SqliteStore:
             "UPDATE runs SET name = ?, status = ?, end_time = ? WHERE run_uuid = ?",
             (run.name, run.status, run.ended_ms, run_id),
         )
+        self._put("params", run_id, run.params)
         self._put("tags", run_id, run.tags)
         rows = [
             (name, step, time_ms, 0 if math.isnan(value) else value, math.isnan(value), run_id)

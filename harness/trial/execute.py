@@ -13,10 +13,11 @@ from harness.errors import InputError, brief
 from harness.records import Read, outcome_of
 from harness.task.definition import Params, Task
 from harness.task.parameters import qualified_values, resolve
-from harness.task.plugin_loading import plugin_files
+from harness.task.plugin_loading import package_folders, plugin_files
 from harness.trial import journal, machine, process, reads, relative_writes
 from harness.trial.context import Context, Scope, as_metric, clear_unless_resumable
 from harness.trial.imports import TrialLoader
+from harness.trial.inside import watching
 from harness.trial.logged import Curves, Logged
 from harness.trial.messages import Clocks, Job, Result, Setting, Surroundings
 from harness.trial.reporter import Reporter, Stopped
@@ -55,6 +56,7 @@ def execute(setting: Setting, job: Job, channel: Connection) -> Result:
             task: Task = getattr(importlib.import_module(program.module), program.name)
             params = resolve(task, job.given)
             covered += plugin_files(params)
+            watching.Process.packages = package_folders(setting.program.module, params)
             result = logged.added_to(_run(task, params, job, surroundings, scope, logged))
     except BaseException as raised:
         result = Result("failed", error=_described(raised))

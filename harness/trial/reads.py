@@ -52,7 +52,8 @@ def _listing(folder: Path, endings: Collection[str]) -> Iterator[Path]:
 
 
 def _tree(folder: Path, endings: Collection[str]) -> Iterator[Path]:
-    return (file for file in files_in(folder, _holds_data) if not endings or file.suffix in endings)
+    files = filter(Path.is_file, files_in(folder, _holds_data))
+    return (file for file in files if not endings or file.suffix in endings)
 
 
 def _version_now(path: str) -> list[int] | None:

@@ -33,6 +33,7 @@ class Process:
 
     mirror: Mirror | None = None
     system: tuple[str, ...] = ()  # the folders that hold nothing of the user's
+    packages: tuple[str, ...] = ()  # the task's and its plug-ins', whose data counts wherever it is installed
     log: Callable[..., None]  # takes an entry's kind, path, version and carried read
     is_own: Callable[[str], bool]  # of a source file
 
@@ -50,6 +51,8 @@ def join(log: Callable[..., None], is_own: Callable[[str], bool]) -> None:
 def is_users(path: str) -> bool:
     """What counts is where a file really is, and not where the mirror lies."""
     real = f"{_real(path)}/"
+    if real.startswith(Process.packages):
+        return True
     return not real.startswith(Process.system) and not any(part in real for part in _TOOLS)
 
 

@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import files_in
 from harness.task.identity import digest
 
 values = st.recursive(
@@ -69,6 +70,7 @@ def test_a_folder_is_its_visible_files_wherever_it_lies(tmp_path):
     moved = shutil.move(tmp_path / "a", tmp_path / "b")
     (moved / ".DS_Store").write_text("litter")
     (moved / "sub" / "loop").symlink_to(moved)
-    assert digest(moved) == before
+    (moved / "gone.png").symlink_to("nowhere")
+    assert digest(moved) == before and moved / "gone.png" in files_in(moved)
     (moved / "sub" / "x").write_text("2")
     assert digest(moved) != before

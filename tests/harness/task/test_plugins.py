@@ -181,6 +181,23 @@ def test_two_plugins_never_share_a_helper_by_accident(lab):
     assert "imports helpers, but that name is taken" in refusal.stderr
 
 
+def test_an_installed_plugins_own_data_counts_as_read(load, lab):
+    site = lab.folder / "site-packages"
+    (metadata := site / "lab_methods-1.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: lab-methods\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[bench.methods]\nlearned = lab_methods:learned\n")
+    (site / "lab_methods").mkdir()
+    (site / "lab_methods" / "__init__.py").write_text(
+        "def weight(): return float(open(__path__[0] + '/weights').read())\n"
+        "def learned(x, ctx): return ctx.stage(weight)\n"
+    )
+    lab.env = {"PYTHONPATH": str(site)}
+    for weight in (2, 3):
+        (site / "lab_methods" / "weights").write_text(str(weight))
+        done = lab.harness("once", "bench.py", "method=learned", "--json")
+        assert json.loads(done.stdout)["metrics"]["loss"] == weight**2
+
+
 def test_an_installed_plugin_is_listed_and_run_by_its_name(load, lab):
     site = lab.folder / "site-packages"
     (metadata := site / "lab_methods-1.dist-info").mkdir(parents=True)
