@@ -100,8 +100,9 @@ def bars(page):
 
 
 def ends(page):
-    """Of the curves, the highest first."""
-    return sorted((curve[-1] for curve in drawn(page)), reverse=True)
+    """Of ten curves, the highest first. The UI draws each twice, once to be smoothed."""
+    expect(page.locator(".js-plotly-plot").first.locator(".js-line")).to_have_count(20)
+    return sorted({curve[-1] for curve in drawn(page)}, reverse=True)
 
 
 def check_ranking(page, link, best):
@@ -128,7 +129,6 @@ def test_the_numbers_on_screen_are_those_of_the_ranking(large, page):
     assert bars(page) == pytest.approx(means)
 
     page.goto(links["curves-2"])
-    expect(page.locator(".js-plotly-plot").first.locator(".js-line")).to_have_count(10)
     assert ends(page) == pytest.approx(means[:10])
 
     page.goto(links["pictures-2"])
@@ -178,5 +178,4 @@ def test_a_shared_server_shows_the_same_numbers(lab, server, page):
     rows = lab.results(name="shared views")
     check_ranking(page, links["seeds"], rows[0])
     page.goto(links["curves"])
-    expect(page.locator(".js-plotly-plot").first.locator(".js-line")).to_have_count(10)
     assert ends(page) == pytest.approx([r["metrics"]["psnr"]["mean"] for r in rows[:10]])
