@@ -1,5 +1,6 @@
 """Starting a private Ray, or joining a cluster."""
 
+import gc
 import logging
 import os
 import secrets
@@ -60,9 +61,7 @@ def connect(address: str | None) -> Iterator[Path]:
         if not address:
             stack.enter_context(privately())
             internals.skip_slow_shutdown(stack)
-        import ray
-
-        stack.callback(ray.shutdown)
+        stack.callback(_disconnect)
         if address:
             _join(address)
         else:
@@ -90,6 +89,17 @@ def private_cores() -> int:
     """How many a private Ray takes. Its own count follows a container's quota, but not taskset or SLURM."""
     with privately():
         return max(1, min(usable_cores(), internals.container_cpus()))
+
+
+def _disconnect() -> None:
+    """Ray ends the process if another thread collects one of its references halfway through this."""
+    import ray
+
+    gc.disable()
+    try:
+        ray.shutdown()
+    finally:
+        gc.enable()
 
 
 def _start(folder: str) -> None:

@@ -130,7 +130,7 @@ def test_a_sweep_in_another_folder_waits_until_the_one_that_has_the_cores_is_kil
     other.sweep(name="later")
     with one.start("run", "s.yaml") as first, ExitStack() as stack:
         stack.callback(first.kill)
-        wait_for(one.calls, 200)
+        wait_for(lambda: one.calls() and one.runs(), 200)
         second = stack.enter_context(other.start("run", "s.yaml"))
         stack.callback(second.kill)
         wait_for(lambda: list(other.out.glob("running/*/state.json")), 200)

@@ -157,7 +157,7 @@ def test_another_sweeps_trials_count_only_while_they_hold(copy):
     assert "0 done already" in copy.run("name=other", "--dry-run").stdout
 
 
-@pytest.mark.parametrize("store", ["sqlite", "server"])
+@pytest.mark.parametrize("store", ["sqlite", pytest.param("server", marks=pytest.mark.slow)])
 def test_methods_are_reused_whole_across_sweeps_and_rerun_alone(lab, bench, request, tmp_path, store):
     lab.uri = request.getfixturevalue("server").uri if store == "server" else None
     mine = "def half(x): return x / 2\ndef triple(x): return 3 * x\n"
