@@ -119,7 +119,9 @@ def test_a_search_races_continues_and_learns_from_the_store(lab):
         assert (rows[-1]["status"], rows[-1]["seeds"]) == ("pruned", 1)
         assert abs(rows[0]["params"]["x"] - y) < 0.15
     lab.run("name=later", "y=2", "budget=5")
-    assert len([row for row in lab.results(name="later") if abs(row["params"]["x"] - 2) < 0.3]) >= 3
+    known = rows[0]["params"]["x"]
+    assert known in [row["params"]["x"] for row in lab.results(name="later") if row["seeds"] == 3]
+    assert lab.calls()[f"{known} 0"] == 1
 
 
 def test_a_small_space_is_used_up_once_and_gives_a_pareto_front(lab):
