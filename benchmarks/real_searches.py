@@ -28,12 +28,16 @@ SEARCHES = {
         "objective": "rmse_amplitude",
     },
 }
-WAYS = {"TPE on every seed": ["sampler=tpe", "prune=none"], "the defaults": []}
+WAYS = {
+    "TPE on every seed": ["budget=20", "sampler=tpe", "prune=none"],
+    "as many proposals": ["budget=20"],
+    "half the trials": ["stop.trials=50"],
+}
 
 for task, keys in SEARCHES.items():
     for way, overrides in WAYS.items():
         with fresh_lab() as lab:
-            (lab.folder / "s.yaml").write_text(json.dumps({"task": task, "budget": 20, "seeds": 5, **keys}))
+            (lab.folder / "s.yaml").write_text(json.dumps({"task": task, "seeds": 5, **keys}))
             lab.run(*overrides)
             trials, winner = harness.trials("s", out=lab.out), lab.results()[0]
         print(
