@@ -30,6 +30,11 @@ class Proposal(NamedTuple):
     records: list[ConfigurationRecord]  # one for each grid point of the pool
 
 
+class Known(NamedTuple):
+    observation: Observation
+    seeds: int  # a mean over fewer may only have met the easy ones
+
+
 class Search:
     """Proposes distinct settings up to the budget, counting those of earlier runs."""
 
@@ -96,7 +101,8 @@ class Search:
             start = self._starts.pop(0)
             if not any(all(tried.get(name, v) == v for name, v in start.items()) for tried in self._tried):
                 yield suggest("random", [], seed, start)
-        known = [*(each for each in self._known if each.values not in self._tried), *observed]
+        stored = (each.observation for each in self._known)
+        known = [*(each for each in stored if each.values not in self._tried), *observed]
         if (kind := self._kind(known)) != "random":
             objectives = len(self._plan.objectives)
             yield (best := suggest(kind, [*self._refused, *known], seed, {}))
@@ -135,11 +141,12 @@ class Search:
             {name: start[name] for name in start if name in self._axes} for start in self._plan.sweep.start
         ]
         starts = [*(defaults | start for start in own if start), defaults]
-        starts += [each.values for each in sorted(self._known, key=lambda each: each.costs)[:1]]
+        surest_first = sorted(self._known, key=lambda known: (-known.seeds, known.observation.costs))
+        starts += [known.observation.values for known in surest_first[:1]]
         return [start for start in starts if start]
 
     @cached_property
-    def _known(self) -> list[Observation]:
+    def _known(self) -> list[Known]:
         """The points of this space at which the store has results that this search didn't ask for."""
         found, identities = [], set(self._seen)
         for stored in self._stock.related():
@@ -149,7 +156,7 @@ class Search:
                 identities.add(stored.identity)
                 if costs := seed_costs(self._plan, [self._stock.finished(record) for record in records]):
                     means = tuple(math.fsum(column) / len(costs) for column in zip(*costs, strict=True))
-                    found.append(Observation(values, means))
+                    found.append(Known(Observation(values, means), len(costs)))
         return found
 
     def _values_in(self, stored: Mapping[str, Any]) -> dict[str, Any] | None:
