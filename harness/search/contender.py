@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from harness.records import ConfigurationRecord, TrialRecord
+from harness.records import TrialRecord
 from harness.results.pooling import pooled
 from harness.results.ranking import costs
 from harness.search.asha import Pruner, Rungs
@@ -44,7 +44,7 @@ class Contender:
         self._pruned_seeds = set(self._seeds[: self.released] if rungs else ())
         self._pruner = Pruner(rungs, len(ledgers) * self.released) if rungs else None
         self.result = ledgers[0].record  # and `costs` by seed, as they were when it last had nothing running
-        self.costs: list[tuple[float, ...]] = []
+        self.costs: list[float] = []
 
     def can_prune(self, seed: int) -> bool:
         return seed in self._pruned_seeds
@@ -112,12 +112,12 @@ class Contender:
         self.result = records[0] if len(records) == 1 else pooled(records, trials)[0]
         if self._races:
             found = seed_costs(self._plan, [ledger.done for ledger in self.ledgers])
-            self.costs = found if len(found) == self.released else []
+            self.costs = [cost for (cost,) in found] if len(found) == self.released else []
 
     def observation(self, values: dict[str, Any]) -> Observation:
         if self.missing and not self.costs:
             return Observation(values)
-        result: ConfigurationRecord = self.result
+        result = self.result
         if result.outcome not in ("finished", "pruned"):
             return Observation(values, (math.inf,) * len(self._plan.objectives), reached=-1)
         return Observation(values, costs(result, self._plan.directions), result.pruned_at or math.inf)

@@ -69,7 +69,7 @@ class Rivalry:
             for place, each in enumerate(alive)
             if not each.missing and 0 < (self._seeds - each.released) * len(each.ledgers) <= room
         ]
-        costs = [[cost for cost, *_ in contender.costs] for contender in alive]
+        costs = [contender.costs for contender in alive]
         chosen = next_to_run(costs, resting, self._seeds) if resting else None
         return MoreSeeds(alive[chosen[0]], chosen[1]) if chosen else None
 
@@ -85,7 +85,7 @@ class Rivalry:
             contender: contender.observation(values) for contender, values in self._entries.items()
         }
         if self._races:
-            costs = {each: [cost for cost, *_ in each.costs] for each in self._entries if each.costs}
+            costs = {each: each.costs for each in self._entries if each.costs}
             scatter = Scatter.of([each for each in costs.values() if len(each) == self._seeds], self._seeds)
             for contender, each in costs.items():
                 observations[contender] = observations[contender]._replace(costs=(scatter.expected(each),))
